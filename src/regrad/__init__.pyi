@@ -1,0 +1,9 @@
+from .core.errors import InputError as InputError
+from .core.errors import RegradError as RegradError
+from .core.frame import Frame as Frame
+from .core.frame import Intrinsics as Intrinsics
+from .core.scene import Grasp as Grasp
+from .core.scene import Scene as Scene
+from .core.scene import SceneObject as SceneObject
+from .perception.perceiver import Perceiver as Perceiver
+from .sensors.files import read_frame as read_frame

@@ -1,0 +1,1 @@
+"""Frames, scenes, grasps, the support graph, poses and errors."""

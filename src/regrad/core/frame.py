@@ -1,0 +1,152 @@
+"""One RGB-D image and the camera that took it."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from regrad.core.arrays import Array, Pose
+from regrad.core.errors import InputError
+from regrad.core.poses import checked_pose, transform
+
+MAX_IMAGE_SIDE = 4096
+MIN_IMAGE_SIDE = 32
+PLAUSIBLE_DEPTH = (0.15, 4.0)  # m; a median outside this means another unit, for any camera over a table
+MAX_CENTRE_OFFSET = 0.15  # of the image's size; real lenses are within a few percent of the middle
+
+
+@dataclass(frozen=True)
+class Intrinsics:
+    """A pinhole camera without distortion. Pixel centres are at whole coordinates, as in ROS and OpenCV."""
+
+    fx: float
+    fy: float
+    cx: float
+    cy: float
+    width: int
+    height: int
+
+    def __post_init__(self) -> None:
+        if not (np.isfinite([self.fx, self.fy, self.cx, self.cy]).all() and self.fx > 0 and self.fy > 0):
+            raise InputError(f"the focal lengths must be positive and all intrinsics finite: {self}")
+
+    @classmethod
+    def from_matrix(cls, matrix: ArrayLike, width: int, height: int) -> "Intrinsics":
+        values = np.asarray(matrix, dtype=float).ravel()
+        if values.size != 9 or not np.allclose(values[[3, 6, 7, 8]], [0, 0, 0, 1]):
+            raise InputError("the camera matrix must be the nine numbers fx 0 cx, 0 fy cy, 0 0 1")
+        fx, _, cx, _, fy, cy = values[:6].tolist()
+        return cls(fx, fy, cx, cy, width, height)
+
+    @classmethod
+    def centred(cls, focal: float, width: int, height: int) -> "Intrinsics":
+        return cls(focal, focal, (width - 1) / 2, (height - 1) / 2, width, height)
+
+    @property
+    def matrix(self) -> Array:
+        return np.array([[self.fx, 0, self.cx], [0, self.fy, self.cy], [0, 0, 1]])
+
+    @cached_property
+    def rays(self) -> Array:
+        """(H, W, 3) directions with z = 1, so that a point is its depth times its ray."""
+        rays = np.ones((self.height, self.width, 3), np.float32)
+        rays[..., 0] = (np.arange(self.width) - self.cx) / self.fx
+        rays[..., 1] = ((np.arange(self.height) - self.cy) / self.fy)[:, None]
+        return rays
+
+    def project(self, points: Array) -> Array:
+        """Pixel coordinates (..., 2), column first, of points in the camera's frame."""
+        pixels: Array = points[..., :2] / points[..., 2:] * [self.fx, self.fy] + [self.cx, self.cy]
+        return pixels
+
+    def resized(self, width: int, height: int) -> "Intrinsics":
+        x, y = width / self.width, height / self.height
+        return Intrinsics(self.fx * x, self.fy * y, (self.cx + 0.5) * x - 0.5, (self.cy + 0.5) * y - 0.5, width, height)
+
+
+class Frame:
+    """A checked RGB-D image.
+
+    Args:
+        color: (H, W, 3) uint8 RGB registered to the depth, or None.
+        depth: (H, W) floats in metres or integers in millimetres. Zero, NaN and infinity mean no reading.
+        intrinsics: `Intrinsics`, or the 3×3 camera matrix.
+        T_base_camera: The optical frame's pose in a frame whose z is up. Results are in that frame if it is
+            given, and in the camera's otherwise.
+    """
+
+    def __init__(
+        self,
+        color: Array | None,
+        depth: Array,
+        intrinsics: Intrinsics | ArrayLike,
+        T_base_camera: ArrayLike | None = None,
+    ) -> None:
+        self.depth = _depth_in_metres(np.asarray(depth))
+        height, width = self.depth.shape
+        self.color = None if color is None else _checked_color(np.asarray(color), width, height)
+        if not isinstance(intrinsics, Intrinsics):
+            intrinsics = Intrinsics.from_matrix(intrinsics, width, height)
+        self.intrinsics = _checked_intrinsics(intrinsics, width, height)
+        self.T_base_camera = None if T_base_camera is None else checked_pose(T_base_camera, "T_base_camera")
+
+    @property
+    def T_scene_camera(self) -> Pose:
+        """The camera's pose in the frame that results are given in."""
+        return np.eye(4) if self.T_base_camera is None else self.T_base_camera
+
+    @cached_property
+    def points(self) -> Array:
+        """(H, W, 3) in the scene's frame. Meaningless where the depth is zero."""
+        return transform(self.T_scene_camera.astype(np.float32), self.intrinsics.rays * self.depth[..., None])
+
+
+def _depth_in_metres(depth: Array) -> Array:
+    if depth.ndim != 2 or depth.dtype.kind not in "uif" or depth.dtype.itemsize == 1:
+        raise InputError(
+            f"depth must be one channel of metres (float) or millimetres (16-bit), not {depth.dtype} of shape "
+            f"{depth.shape}; an 8-bit or colourised picture of depth has lost the distances"
+        )
+    if not MIN_IMAGE_SIDE <= min(depth.shape) <= max(depth.shape) <= MAX_IMAGE_SIDE:
+        raise InputError(
+            f"the depth image is {depth.shape[1]}×{depth.shape[0]}; "
+            f"each side must be {MIN_IMAGE_SIDE} to {MAX_IMAGE_SIDE} pixels"
+        )
+    is_metres = depth.dtype.kind == "f"
+    metres = depth.astype(np.float32) / np.float32(1 if is_metres else 1000)
+    seen = np.isfinite(metres) & (metres > 0)
+    if not seen.any():
+        raise InputError("the depth image is empty: no pixel has a reading")
+    metres[~seen] = 0
+    readings = metres[seen]
+    median = np.median(readings[:: 1 + len(readings) // 5000])
+    if not PLAUSIBLE_DEPTH[0] <= median <= PLAUSIBLE_DEPTH[1]:
+        raise InputError(
+            f"read as {'metres' if is_metres else 'millimetres'}, the median depth is {median:.3g} m, outside "
+            f"{PLAUSIBLE_DEPTH[0]}–{PLAUSIBLE_DEPTH[1]} m; the depth is probably in another unit"
+        )
+    return metres
+
+
+def _checked_color(color: Array, width: int, height: int) -> Array:
+    if color.ndim != 3 or color.shape[2] != 3 or color.dtype != np.uint8:
+        raise InputError(f"colour must be uint8 RGB of shape (H, W, 3), not {color.dtype} of shape {color.shape}")
+    if color.shape[:2] != (height, width):
+        raise InputError(
+            f"the colour image is {color.shape[1]}×{color.shape[0]} but the depth image is {width}×{height}"
+        )
+    return color
+
+
+def _checked_intrinsics(intrinsics: Intrinsics, width: int, height: int) -> Intrinsics:
+    if (intrinsics.width, intrinsics.height) != (width, height):
+        raise InputError(
+            f"the intrinsics are for {intrinsics.width}×{intrinsics.height} but the depth image is {width}×{height}"
+        )
+    if max(abs(intrinsics.cx / width - 0.5), abs(intrinsics.cy / height - 0.5)) > MAX_CENTRE_OFFSET:
+        raise InputError(
+            f"the principal point ({intrinsics.cx:g}, {intrinsics.cy:g}) is far from the middle of the "
+            f"{width}×{height} image; the intrinsics are probably for another resolution"
+        )
+    return intrinsics

@@ -1,0 +1,58 @@
+"""The support graph: which object rests on which."""
+
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass
+
+Edge = tuple[int, int]
+"""(upper, lower): the upper object rests on the lower. REGRAD calls the lower one the parent."""
+
+EDGE_THRESHOLD = 0.5
+
+
+@dataclass(frozen=True)
+class SupportGraph:
+    """Two objects may rest on each other, so the graph can have cycles."""
+
+    probabilities: Mapping[Edge, float]
+    """Pairs that are absent have probability zero."""
+
+    @classmethod
+    def certain(cls, edges: Iterable[Edge]) -> "SupportGraph":
+        return cls(dict.fromkeys(edges, 1.0))
+
+    @property
+    def edges(self) -> set[Edge]:
+        return {edge for edge, probability in self.probabilities.items() if probability >= EDGE_THRESHOLD}
+
+    def rests_on(self, upper: int) -> list[int]:
+        return sorted(lower for other, lower in self.edges if other == upper)
+
+    def above(self, target: int) -> set[int]:
+        """Everything that rests on the target, directly or through others."""
+        edges, found, frontier = self.edges, {target}, {target}
+        while frontier:
+            frontier = {upper for upper, lower in edges if lower in frontier} - found
+            found |= frontier
+        return found - {target}
+
+    def free(self, ids: Iterable[int]) -> list[int]:
+        """The objects that carry nothing, except what they rest on in turn."""
+        above = {i: self.above(i) for i in ids}
+        return [i for i in above if all(i in self.above(other) for other in above[i])]
+
+    def load(self, lower: int) -> float:
+        """The expected number of objects that rest directly on this one."""
+        return sum(probability for (_, other), probability in self.probabilities.items() if other == lower)
+
+    def without(self, removed: int) -> "SupportGraph":
+        return SupportGraph({edge: p for edge, p in self.probabilities.items() if removed not in edge})
+
+    def order(self, ids: Iterable[int], height: Callable[[int], float]) -> list[int]:
+        """Safest to remove first: free objects, the least loaded of those, then the highest."""
+        graph, remaining, order = self, set(ids), []
+        while remaining:
+            first = min((round(graph.load(i), 1), -height(i), i) for i in graph.free(remaining))[2]
+            order.append(first)
+            remaining.remove(first)
+            graph = graph.without(first)
+        return order

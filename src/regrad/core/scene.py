@@ -1,0 +1,120 @@
+"""What perception found in a frame."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from regrad.core.arrays import Array, Pose
+from regrad.core.frame import Frame
+from regrad.core.graph import SupportGraph
+
+SCENE_FORMAT = 1
+TOO_WIDE = "wider than the hand"
+
+
+@dataclass(frozen=True, eq=False)
+class Grasp:
+    pose: Pose
+    """The origin is midway between the pads when they touch; +z is the approach and the fingers close along y."""
+    opening: float
+    """The gap to approach with."""
+    width: float
+    """The gap expected once the pads touch."""
+    score: float
+    """From 0 to 1; higher is likelier to hold."""
+
+
+@dataclass(frozen=True, eq=False)
+class SceneObject:
+    id: int
+    grasps: tuple[Grasp, ...] = ()
+    """Best first."""
+    rejected: Mapping[str, int] = field(default_factory=dict)
+    """How many grasp candidates each filter rejected."""
+
+    @property
+    def is_too_wide(self) -> bool:
+        """Whether width alone ruled out nearly every candidate."""
+        return not self.grasps and self.rejected.get(TOO_WIDE, 0) > 0.5 * sum(self.rejected.values())
+
+
+@dataclass(frozen=True, eq=False)
+class Scene:
+    """Poses and points are in the base frame if the camera's pose is known, and otherwise in the camera's."""
+
+    frame: Frame
+    plane: Array
+    """(4,) the supporting plane: a point's height above it is `plane[:3] @ point + plane[3]`."""
+    instances: Array
+    """(H, W) object ids, 0 where there is no object."""
+    objects: tuple[SceneObject, ...]
+    graph: SupportGraph
+
+    @property
+    def ids(self) -> list[int]:
+        return [found.id for found in self.objects]
+
+    def object(self, object_id: int) -> SceneObject:
+        return self.objects[self.ids.index(object_id)]
+
+    def points(self, object_id: int) -> Array:
+        """(N, 3) the object's visible surface."""
+        return self._points[object_id]
+
+    @cached_property
+    def _points(self) -> dict[int, Array]:
+        seen = (self.instances > 0) & (self.frame.depth > 0)
+        points, owners = self.frame.points[seen], self.instances[seen]
+        return {i: points[owners == i] for i in self.ids}
+
+    def centre(self, object_id: int) -> Array:
+        """The mean of the object's visible surface."""
+        return np.asarray(self.points(object_id).mean(axis=0, dtype=float))
+
+    @cached_property
+    def order(self) -> list[int]:
+        """Every object, safest to remove first."""
+        heights = {i: float(self.centre(i) @ self.plane[:3]) for i in self.ids}
+        return self.graph.order(self.ids, heights.__getitem__)
+
+    def object_near(self, point: Array, within: float) -> int | None:
+        """The object whose visible surface is nearest the point, if any is that near."""
+        distances = {i: float(np.linalg.norm(self.points(i) - point, axis=1).min()) for i in self.ids}
+        return min((i for i in distances if distances[i] <= within), key=distances.__getitem__, default=None)
+
+    def renumbered(self, new_ids: Mapping[int, int]) -> "Scene":
+        lookup = np.zeros(max(new_ids, default=0) + 1, np.int32)
+        lookup[list(new_ids)] = list(new_ids.values())
+        edges = {(new_ids[upper], new_ids[lower]): p for (upper, lower), p in self.graph.probabilities.items()}
+        objects = sorted((replace(found, id=new_ids[found.id]) for found in self.objects), key=lambda found: found.id)
+        return Scene(self.frame, self.plane, lookup[self.instances], tuple(objects), SupportGraph(edges))
+
+    def to_json(self) -> dict[str, Any]:
+        """The content of `scene.json`."""
+        return {
+            "format": SCENE_FORMAT,
+            "frame": "camera" if self.frame.T_base_camera is None else "base",
+            "plane": _rounded(self.plane),
+            "order": self.order,
+            "relations": [
+                {"upper": upper, "lower": lower, "probability": _rounded(probability)}
+                for (upper, lower), probability in sorted(self.graph.probabilities.items())
+            ],
+            "objects": [
+                {
+                    "id": found.id,
+                    "centre": _rounded(self.centre(found.id)),
+                    "rests_on": self.graph.rests_on(found.id),
+                    "grasps": [{key: _rounded(value) for key, value in vars(grasp).items()} for grasp in found.grasps],
+                    "rejected": dict(found.rejected),
+                }
+                for found in self.objects
+            ],
+        }
+
+
+def _rounded(values: Array | float) -> Any:
+    return np.asarray(values, dtype=float).round(6).tolist()

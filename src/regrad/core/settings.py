@@ -1,0 +1,52 @@
+"""YAML files that people type, read into checked models."""
+
+import difflib
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any, Self
+
+from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
+from ruamel.yaml import YAML, YAMLError
+
+from regrad.core.errors import InputError
+
+MAX_FILE_BYTES = 1_000_000
+
+
+def read_yaml(path: Path) -> Any:
+    """The file's content. A key given twice is an error, since either value could be the intended one."""
+    try:
+        if path.stat().st_size > MAX_FILE_BYTES:
+            raise InputError(f"{path} is larger than {MAX_FILE_BYTES // 1_000_000} MB")
+        return YAML(typ="safe", pure=True).load(path.read_bytes())
+    except OSError as error:
+        raise InputError(f"cannot read {path}: {error.strerror}") from error
+    except (YAMLError, ValueError, RecursionError) as error:
+        raise InputError(f"{path} is not valid YAML: {' '.join(str(error).split())[:300]}") from error
+
+
+class Settings(BaseModel):
+    """A section of such a file. Unknown keys are refused, because a misspelt limit must not be ignored."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _suggest_keys(cls, data: Any) -> Any:
+        if isinstance(data, Mapping) and cls.model_config["extra"] == "forbid":
+            for key in data:
+                if key not in cls.model_fields:
+                    (nearest,) = difflib.get_close_matches(str(key).lower(), cls.model_fields, n=1, cutoff=0)
+                    raise ValueError(f"unknown key '{key}'; the nearest valid key is '{nearest}'")
+        return data
+
+    @classmethod
+    def read(cls, path: Path) -> Self:
+        try:
+            return cls.model_validate(read_yaml(path))
+        except ValidationError as error:
+            faults = (
+                f"{'.'.join(map(str, fault['loc'])) or 'top level'}: {fault['msg'].removeprefix('Value error, ')}"
+                for fault in error.errors()[:5]
+            )
+            raise InputError(f"{path}: {'; '.join(faults)}") from error

@@ -1,0 +1,1 @@
+"""The REGRAD dataset: generator, reader and writer."""

@@ -1,0 +1,1 @@
+"""Collision checking, kinematics and planning. Nothing here moves a robot."""

@@ -1,0 +1,1 @@
+"""From a frame to a scene: objects, what rests on what, and grasps."""

@@ -1,0 +1,1 @@
+"""Arms, grippers and cells as data."""

@@ -1,0 +1,130 @@
+"""The cell file: one robot, one camera, and the space they work in."""
+
+from functools import cached_property
+from pathlib import Path
+from typing import Annotated, Literal, Self
+
+import numpy as np
+from pydantic import Field, PositiveFloat, model_validator
+
+from regrad.core.arrays import Array, Mask, Pose
+from regrad.core.box import Box
+from regrad.core.errors import InputError
+from regrad.core.poses import from_rpy
+from regrad.core.settings import Settings
+from regrad.robots.arm import Arm
+from regrad.robots.catalogue import SIM_CELL, find
+from regrad.robots.gripper import Gripper
+from regrad.robots.robot import Robot
+
+MAX_PLAUSIBLE_LENGTH = 5.0  # m; more means millimetres
+CAMERA_HALF_SIZE = 0.07  # m; a cube this size holds an Azure Kinect, the largest camera supported
+
+Length = Annotated[float, Field(ge=-MAX_PLAUSIBLE_LENGTH, le=MAX_PLAUSIBLE_LENGTH)]
+Angle = Annotated[float, Field(ge=-2 * np.pi - 1e-3, le=2 * np.pi + 1e-3)]
+
+
+class Placement(Settings):
+    xyz: tuple[Length, Length, Length] = (0, 0, 0)
+    rpy: tuple[Angle, Angle, Angle] = (0, 0, 0)
+
+    @property
+    def pose(self) -> Pose:
+        return from_rpy(self.xyz, self.rpy)
+
+
+class ArmSettings(Settings):
+    model: str
+    speed: float = Field(default=0.2, gt=0, le=1)
+    """The share of the arm's speed and acceleration limits that plans may use."""
+    controller: str = "/scaled_joint_trajectory_controller/follow_joint_trajectory"
+    wrench_topic: str = "/force_torque_sensor_broadcaster/wrench"
+
+
+class GripperSettings(Settings):
+    model: str
+    mount: Placement = Placement()
+    """The gripper's base in the arm's flange."""
+    force: PositiveFloat = 40.0
+    controller: str = "/gripper_controller/gripper_cmd"
+
+
+class CameraSettings(Settings):
+    calibration: Placement
+    """The optical frame in the arm's base."""
+    color_topic: str = "/camera/color/image_raw"
+    depth_topic: str = "/camera/aligned_depth_to_color/image_raw"
+    info_topic: str = "/camera/color/camera_info"
+
+
+class DropZone(Settings):
+    use: Literal["aside", "delivery"]
+    """Cleared objects go aside; a retrieved target goes to delivery."""
+    min: tuple[Length, Length]
+    max: tuple[Length, Length]
+
+    @model_validator(mode="after")
+    def _has_area(self) -> Self:
+        if not np.less(self.min, self.max).all():
+            raise ValueError("each value of min must be below that of max")
+        return self
+
+    def contains(self, points: Array) -> Mask:
+        return np.asarray(((points[..., :2] >= self.min) & (points[..., :2] <= self.max)).all(axis=-1))
+
+
+class CellFile(Settings):
+    """Every length is in metres, in the frame of the arm's root link, whose z is up."""
+
+    format: Literal[1]
+    arm: ArmSettings
+    gripper: GripperSettings
+    camera: CameraSettings
+    table_height: Length
+    workspace: Box
+    """Objects are looked for and picked only inside it."""
+    obstacles: tuple[Box, ...] = ()
+    look_poses: tuple[tuple[Angle, ...], ...] = Field(min_length=1)
+    """Joint positions that leave the camera a clear view. The nearest that can be reached is used."""
+    drop_zones: tuple[DropZone, ...]
+
+    @model_validator(mode="after")
+    def _is_consistent(self) -> Self:
+        if {zone.use for zone in self.drop_zones} != {"aside", "delivery"}:
+            raise ValueError("drop_zones needs a zone with use 'aside' and one with use 'delivery'")
+        for zone in self.drop_zones:
+            if np.less(zone.min, self.workspace.max[:2]).all() and np.greater(zone.max, self.workspace.min[:2]).all():
+                raise ValueError(f"the drop zone at {zone.min} overlaps the workspace, so objects would be picked again")
+        for box in (self.workspace, *self.obstacles):
+            if np.abs([box.min, box.max]).max() > MAX_PLAUSIBLE_LENGTH:
+                raise ValueError(f"the box at {box.min} lies over {MAX_PLAUSIBLE_LENGTH:g} m away; lengths are in metres")
+        if not self.workspace.min[2] < self.table_height < self.workspace.max[2]:
+            raise ValueError("the workspace must reach from below the table's top to above it")
+        return self
+
+    @classmethod
+    def load(cls, path: Path = SIM_CELL) -> "CellFile":
+        """Read the file, check it against its arm, and make the paths of the arm and the gripper absolute."""
+        cell = cls.read(path)
+        parts = {"arm": cell.arm, "gripper": cell.gripper}
+        cell = cell.model_copy(
+            update={
+                kind: part.model_copy(update={"model": str(find(kind, part.model, path.parent).resolve())})
+                for kind, part in parts.items()
+            }
+        )
+        lower, upper = cell.robot.limits
+        for pose in cell.look_poses:
+            if len(pose) != len(lower) or (pose < lower).any() or (pose > upper).any():
+                raise InputError(f"{path}: the look pose {pose} must be {len(lower)} angles within the arm's limits")
+        return cell
+
+    @cached_property
+    def robot(self) -> Robot:
+        return Robot(Arm.load(self.arm.model), Gripper.load(self.gripper.model), self.gripper.mount.pose)
+
+    @property
+    def fixed_obstacles(self) -> tuple[Box, ...]:
+        """The listed obstacles and the camera."""
+        eye = np.array(self.camera.calibration.xyz)
+        return (*self.obstacles, Box(min=tuple(eye - CAMERA_HALF_SIZE), max=tuple(eye + CAMERA_HALF_SIZE)))

@@ -1,0 +1,1 @@
+"""Things to put on the table: procedural families and users' meshes."""

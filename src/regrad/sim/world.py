@@ -1,0 +1,114 @@
+"""Rigid bodies in PhysX."""
+
+from collections.abc import Iterable
+
+import numpy as np
+import sapien
+from sapien import physx
+
+from regrad.core.arrays import Array, Pose
+from regrad.core.poses import transform
+from regrad.sim.body import Body
+
+GRAVITY = 9.81
+TIMESTEP = 1 / 240
+CONTACT_OFFSET = 0.002  # m; PhysX makes contacts between shapes within the sum of their offsets
+REST_SPEED = 0.002  # m/s, of a point 5 cm from the centre
+
+
+class World:
+    """Objects are numbered from 1 in the order they were added; fixtures have no number."""
+
+    def __init__(self, gravity: float = GRAVITY, timestep: float = TIMESTEP) -> None:
+        physx.set_scene_config(gravity=[0, 0, -gravity], enable_enhanced_determinism=True)
+        physx.set_shape_config(contact_offset=CONTACT_OFFSET, rest_offset=0)
+        physx.set_body_config(solver_position_iterations=12, solver_velocity_iterations=1, sleep_threshold=5e-5)
+        self.system = physx.PhysxCpuSystem()
+        self.system.timestep = self.timestep = timestep
+        self.scene = sapien.Scene([self.system])
+        self.bodies: dict[int, Body] = {}
+        self.actors: dict[int, physx.PhysxRigidDynamicComponent] = {}
+        self.fixtures: list[tuple[Body, Pose]] = []
+
+    def add_fixture(self, body: Body, pose: Pose) -> None:
+        self.fixtures.append((body, pose))
+        self._insert(attach(physx.PhysxRigidStaticComponent(), body.shape.parts, body.friction), pose)
+
+    def add(self, body: Body, pose: Pose) -> int:
+        actor = attach(physx.PhysxRigidDynamicComponent(), body.shape.parts, body.friction, body.mass)
+        actor.linear_damping, actor.angular_damping = body.damping
+        actor.max_depenetration_velocity = 0.5
+        number = max(self.bodies, default=0) + 1
+        self.bodies[number], self.actors[number] = body, actor
+        self._insert(actor, pose)
+        return number
+
+    def _insert(self, component: physx.PhysxRigidBaseComponent, pose: Pose) -> None:
+        entity = sapien.Entity().add_component(component)
+        entity.pose = sapien.Pose(pose)
+        self.scene.add_entity(entity)
+
+    def remove(self, number: int) -> None:
+        del self.bodies[number]
+        self.actors.pop(number).entity.remove_from_scene()
+
+    def pose(self, number: int) -> Pose:
+        return np.asarray(self.actors[number].entity_pose.to_transformation_matrix(), dtype=float)
+
+    def poses(self) -> dict[int, Pose]:
+        return {number: self.pose(number) for number in self.bodies}
+
+    def position(self, number: int) -> Array:
+        return np.asarray(self.actors[number].entity_pose.p)
+
+    def outline(self, number: int) -> Array:
+        return transform(self.pose(number), self.bodies[number].shape.outline)
+
+    def place(self, number: int, pose: Pose | sapien.Pose) -> None:
+        """Put an object somewhere, at rest. For building and labelling scenes, never for picking."""
+        actor = self.actors[number]
+        actor.entity_pose = pose if isinstance(pose, sapien.Pose) else sapien.Pose(pose)
+        if not actor.kinematic:
+            actor.linear_velocity = actor.angular_velocity = (0, 0, 0)
+            actor.wake_up()
+
+    def step(self, count: int = 1) -> None:
+        for _ in range(count):
+            self.system.step()
+
+    def speed(self, number: int) -> float:
+        actor = self.actors[number]
+        linear, angular = actor.linear_velocity, actor.angular_velocity
+        return float((linear @ linear) ** 0.5 + 0.05 * (angular @ angular) ** 0.5)
+
+    def settle(self, max_seconds: float, rest_speed: float = REST_SPEED) -> bool:
+        """Run until nothing moves; False if time ran out first."""
+        steps = 12
+        before = [actor.entity_pose for actor in self.actors.values()]
+        for _ in range(max(round(max_seconds / self.timestep / steps), 1)):
+            self.step(steps)
+            after = [actor.entity_pose for actor in self.actors.values()]
+            # Poses, because the solver reports speeds for stacked bodies that go nowhere.
+            if all(travel(a, b) < rest_speed * steps * self.timestep for a, b in zip(before, after, strict=True)):
+                return True
+            before = after
+        return False
+
+
+def travel(before: sapien.Pose, after: sapien.Pose) -> float:
+    """About how far a point 5 cm from the centre has moved."""
+    shift, turn = after.p - before.p, after.q - before.q
+    return float((shift @ shift) ** 0.5 + 0.1 * (turn @ turn) ** 0.5)
+
+
+def attach(
+    component: physx.PhysxRigidBaseComponent, parts: Iterable[Array], friction: float, mass: float = 0.0
+) -> physx.PhysxRigidBaseComponent:
+    """Give a body its convex shapes, and spread its mass evenly through them."""
+    material = physx.PhysxMaterial(friction, friction, 0.0)
+    for part in parts:
+        component.attach(physx.PhysxCollisionShapeConvexMesh(part, (1, 1, 1), material))
+    if mass:
+        inertia = component.inertia * mass / component.mass
+        component.mass, component.inertia = mass, inertia
+    return component
