@@ -33,6 +33,14 @@ class Section(Settings):
     """Outer size along the closing direction, when closed and when open."""
 
 
+class Pin(Settings):
+    """A joint that closes a loop of the linkage, which URDF cannot express. Only the simulator uses it."""
+
+    links: tuple[str, str]
+    at: tuple[float, float, float]
+    """In the gripper's base, with all joints at zero."""
+
+
 class Gripper(Settings):
     """The fingers close along the x axis of the URDF's root link, and point along its z."""
 
@@ -47,6 +55,7 @@ class Gripper(Settings):
     finger_length: PositiveFloat
     """Behind the fingertips, the hand is hollow this far."""
     outline: tuple[Section, ...] = Field(min_length=2)
+    pins: tuple[Pin, ...] = ()
 
     @model_validator(mode="after")
     def _is_ordered(self) -> Self:

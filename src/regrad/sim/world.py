@@ -1,6 +1,7 @@
 """Rigid bodies in PhysX."""
 
-from collections.abc import Iterable
+from collections.abc import Container, Iterable
+from typing import Any
 
 import numpy as np
 import sapien
@@ -76,10 +77,15 @@ class World:
         for _ in range(count):
             self.system.step()
 
-    def speed(self, number: int) -> float:
-        actor = self.actors[number]
-        linear, angular = actor.linear_velocity, actor.angular_velocity
-        return float((linear @ linear) ** 0.5 + 0.05 * (angular @ angular) ** 0.5)
+    def touching(self, links: Container[Any]) -> set[tuple[Any, int]]:
+        """Each of these links that presses on something, with that object's number, or 0 for a fixture."""
+        numbers = {actor: number for number, actor in self.actors.items()}
+        return {
+            (link, numbers.get(other, 0))
+            for contact in self.system.get_contacts()
+            for link, other in (contact.bodies, contact.bodies[::-1])
+            if link in links and any(point.impulse.any() for point in contact.points)
+        }
 
     def settle(self, max_seconds: float, rest_speed: float = REST_SPEED) -> bool:
         """Run until nothing moves; False if time ran out first."""

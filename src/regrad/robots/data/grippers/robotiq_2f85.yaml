@@ -22,3 +22,6 @@ outline:
   - {until: 0.080, width: 0.050, span: [0.132, 0.156]}
   - {until: 0.110, width: 0.076, span: [0.136, 0.156]}
   - {until: 0.250, width: 0.090, span: [0.090, 0.090]}  # the coupling and the arm's wrist
+pins:
+  - {links: [robotiq_85_left_finger_tip_link, robotiq_85_left_inner_knuckle_link], at: [0.049858, 0, 0.104842]}
+  - {links: [robotiq_85_right_finger_tip_link, robotiq_85_right_inner_knuckle_link], at: [-0.049858, 0, 0.104842]}

@@ -1,0 +1,61 @@
+"""A small U-Net that says which pixels are objects, and which pairs of pixels are the same object."""
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from regrad.perception.learned.mask_inputs import CHANNELS
+
+WIDTHS = (24, 40, 72, 112, 128)  # from half resolution down to a thirty-second
+STRIDE = 2 ** len(WIDTHS)
+NEIGHBOURS = ((0, 1), (1, 0))
+"""Row and column offsets of the pairs judged at full resolution."""
+REACHES = tuple(
+    offset for straight, diagonal in ((2, 1), (5, 4), (12, 9), (26, 19))
+    for offset in ((0, straight), (straight, 0), (diagonal, diagonal), (diagonal, -diagonal))
+)  # fmt: skip
+"""Those judged at half resolution, in its pixels. The long ones join the pieces of a partly hidden object."""
+
+
+def _layer(inputs: int, outputs: int, kernel: int = 3, stride: int = 1) -> nn.Sequential:
+    convolution = nn.Conv2d(inputs, outputs, kernel, stride, (kernel - 1) // 2, bias=False)
+    return nn.Sequential(convolution, nn.BatchNorm2d(outputs), nn.ReLU(inplace=True))
+
+
+class _Residual(nn.Module):
+    def __init__(self, width: int, layers: int) -> None:
+        super().__init__()
+        self.body = nn.Sequential(*(_layer(width, width) for _ in range(layers)))
+
+    def forward(self, x: Tensor) -> Tensor:
+        return torch.add(x, self.body(x))
+
+
+class MaskNet(nn.Module):
+    def __init__(self) -> None:
+        super().__init__()
+        inputs = (CHANNELS, *WIDTHS[:-1])
+        self.down = nn.ModuleList(
+            nn.Sequential(_layer(a, b, 3 if level else 4, 2), _Residual(b, 1 if level < 2 else 2))
+            for level, (a, b) in enumerate(zip(inputs, WIDTHS, strict=True))
+        )
+        self.narrow = nn.ModuleList(nn.Conv2d(b, a, 1) for a, b in zip(WIDTHS, WIDTHS[1:], strict=False))
+        self.up = nn.ModuleList(_Residual(width, 1 if level == 0 else 2) for level, width in enumerate(WIDTHS[:-1]))
+        self.head = nn.Conv2d(WIDTHS[0], 4 * (1 + len(NEIGHBOURS)) + len(REACHES), 1)
+        self.far_head = nn.Conv2d(WIDTHS[1], len(REACHES), 1)
+
+    def forward(self, x: Tensor) -> tuple[Tensor, Tensor]:
+        """Logits: object and NEIGHBOURS at full resolution, and REACHES at half. Sides are multiples of STRIDE."""
+        skips = []
+        for stage in self.down:
+            x = stage(x)
+            skips.append(x)
+        for level in reversed(range(len(self.up))):
+            coarse = x
+            x = self.up[level](skips[level] + _doubled(self.narrow[level](x)))
+        fine, far = self.head(x).split([4 * (1 + len(NEIGHBOURS)), len(REACHES)], dim=1)
+        return functional.pixel_shuffle(fine, 2), far + _doubled(self.far_head(coarse))
+
+
+def _doubled(x: Tensor) -> Tensor:
+    return functional.interpolate(x, scale_factor=2.0)

@@ -1,0 +1,63 @@
+"""Masks by the trained network."""
+
+from pathlib import Path
+
+import cv2
+import numpy as np
+import torch
+
+from regrad.core.arrays import Array
+from regrad.core.jit import jit
+from regrad.perception.learned.grouping import group
+from regrad.perception.learned.mask_inputs import PIXEL_SIZE, mask_inputs
+from regrad.perception.learned.mask_net import STRIDE, MaskNet
+from regrad.perception.learned.weights import device, load_weights
+from regrad.perception.regions import plausible
+from regrad.perception.tabletop import Tabletop
+
+CONTEXT = 0.05  # m around the objects that the network also sees
+MAX_PIXELS = 448 * 352
+
+
+class LearnedSegmenter:
+    def __init__(self, folder: Path | None = None) -> None:
+        self._net = load_weights(MaskNet(), "masks", folder).to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+
+    @torch.inference_mode()
+    def segment(self, table: Tabletop) -> Array:
+        frame, instances = table.frame, np.zeros(table.seen.shape, np.int32)
+        solid = cv2.erode(table.raised.astype(np.uint8), np.ones((3, 3)))
+        if not solid.any():
+            return instances
+        pixel = float(np.median(frame.depth[solid > 0][::7])) / frame.intrinsics.fx
+        left, top, width, height = cv2.boundingRect(solid)
+        margin = round(CONTEXT / pixel)
+        window = np.s_[max(top - margin, 0) : top + height + margin, max(left - margin, 0) : left + width + margin]
+        depth = np.ascontiguousarray(frame.depth[window])
+        scale = min(pixel / PIXEL_SIZE, 1.0, (MAX_PIXELS / depth.size) ** 0.5)
+        size = tuple(max(round(side * scale / STRIDE), 2) * STRIDE for side in depth.shape[::-1])
+        color = None if frame.color is None else frame.color[window]
+        inputs = mask_inputs(depth, color, frame.intrinsics.rays[window], table.T_table_camera, (size[0], size[1]))
+        batch = torch.from_numpy(inputs.features[None]).to(device()).contiguous(memory_format=torch.channels_last)
+        fine, far = (logits[0].sigmoid().contiguous().cpu().numpy() for logits in self._net(batch))
+        labels = group(fine[0] > 0.5, fine[1:], far)
+        instances[window] = _enlarged(labels, inputs.source, np.ascontiguousarray(table.points[window]))
+        return plausible(table, instances)
+
+
+@jit
+def _enlarged(labels: Array, source: Array, points: Array) -> Array:
+    """Each pixel takes the label of the nearby sample that is nearest in space, so borders follow jumps in depth."""
+    (height, width), (rows, columns), flat = points.shape[:2], labels.shape, points.reshape(-1, 3)
+    enlarged = np.zeros((height, width), np.int32)
+    for v in range(height):
+        for u in range(width):
+            row, column, best = v * rows // height, u * columns // width, np.inf
+            for r in range(max(row - 1, 0), min(row + 2, rows)):
+                for c in range(max(column - 1, 0), min(column + 2, columns)):
+                    distance = 0.0
+                    for k in range(3):
+                        distance += (flat[source[r, c], k] - points[v, u, k]) ** 2
+                    if distance < best:
+                        best, enlarged[v, u] = distance, labels[r, c]
+    return enlarged

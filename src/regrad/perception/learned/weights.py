@@ -1,0 +1,45 @@
+"""Finding, reading and writing trained weights. They are safetensors files, so loading one runs no code."""
+
+from functools import cache
+from pathlib import Path
+from typing import TypeVar
+
+import torch
+from safetensors import SafetensorError, safe_open
+from safetensors.torch import save
+from torch import nn
+
+from regrad.core.errors import InputError
+from regrad.core.files import write_atomically
+
+FORMAT = "1"
+RELEASED = Path(__file__).parents[2] / "models"
+
+Net = TypeVar("Net", bound=nn.Module)
+
+
+@cache
+def device() -> torch.device:
+    return torch.device("cuda" if torch.cuda.is_available() else "cpu")
+
+
+def save_weights(net: nn.Module, path: Path) -> None:
+    state = {key: (value.half() if value.ndim > 1 else value).contiguous() for key, value in net.state_dict().items()}
+    write_atomically(path, save(state, {"regrad_format": FORMAT}))
+
+
+def load_weights(net: Net, name: str, folder: Path | None = None) -> Net:
+    """From `folder` if it has this model, and otherwise the released ones."""
+    path = (folder or RELEASED) / f"{name}.safetensors"
+    if folder is not None and not path.exists():
+        if not any((folder / released.name).exists() for released in RELEASED.glob("*.safetensors")):
+            raise InputError(f"{folder} holds no weights made by `regrad train`")
+        path = RELEASED / path.name
+    try:
+        with safe_open(path, "pt") as file:
+            if (file.metadata() or {}).get("regrad_format") != FORMAT:
+                raise InputError(f"{path} is not a regrad weights file of format {FORMAT}")
+            net.load_state_dict({key: file.get_tensor(key) for key in file.keys()})  # noqa: SIM118
+    except (OSError, SafetensorError, RuntimeError) as error:
+        raise InputError(f"cannot load {path} as the {name} model: {str(error)[:200]}") from error
+    return net.to(device()).eval()

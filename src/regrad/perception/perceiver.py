@@ -1,0 +1,77 @@
+"""Frame in, Scene out."""
+
+from pathlib import Path
+
+import numpy as np
+
+from regrad.core.arrays import Array
+from regrad.core.box import Box
+from regrad.core.errors import InputError
+from regrad.core.frame import Frame
+from regrad.core.methods import Method, Methods
+from regrad.core.scene import Scene
+from regrad.perception.cloud import Cloud
+from regrad.perception.geometric.grasp_score import geometric_scores
+from regrad.perception.geometric.relations import HeightRule
+from regrad.perception.geometric.segmenter import CreaseSegmenter
+from regrad.perception.grasping import ScoredProposals
+from regrad.perception.plane import find_plane
+from regrad.perception.stages import GraspDetector, RelationModel, Segmenter
+from regrad.perception.tabletop import Tabletop
+from regrad.robots.gripper import Gripper
+
+MAX_OBJECTS = 200
+MAX_ID = 65535  # instances.png has sixteen bits
+
+
+class Perceiver:
+    """Finds objects, what rests on what, and grasps.
+
+    Args:
+        gripper: A built-in gripper's name, or the path of a gripper file.
+        workspace: Where to look for objects, in the scene's frame. By default, anywhere on the supporting plane.
+        methods: Which method each stage uses.
+    """
+
+    def __init__(
+        self, gripper: str | Path = "robotiq_2f85", workspace: Box | None = None, methods: Methods | None = None
+    ) -> None:
+        self.gripper, self.workspace = Gripper.load(gripper), workspace
+        methods = methods or Methods()
+        self.segmenter: Segmenter = CreaseSegmenter()
+        self.relation_model: RelationModel = HeightRule()
+        self.grasp_detector: GraspDetector = ScoredProposals(self.gripper, geometric_scores)
+        # The learned stages import torch, which takes seconds.
+        if methods.masks == Method.LEARNED:
+            from regrad.perception.learned.segmenter import LearnedSegmenter
+
+            self.segmenter = LearnedSegmenter(methods.weights)
+        if methods.relations == Method.LEARNED:
+            from regrad.perception.learned.relations import LearnedRelations
+
+            self.relation_model = LearnedRelations(methods.weights)
+        if methods.grasps == Method.LEARNED:
+            from regrad.perception.learned.grasp_scorer import LearnedScorer
+
+            self.grasp_detector = ScoredProposals(self.gripper, LearnedScorer(methods.weights))
+
+    def perceive(self, frame: Frame, instances: Array | None = None) -> Scene:
+        """`instances`, if given, are (H, W) object ids with 0 for no object, and replace the segmenter's."""
+        table = Tabletop(frame, find_plane(frame, self.workspace), self.workspace)
+        instances = self.segmenter.segment(table) if instances is None else _checked(instances, frame)
+        cloud = Cloud(table, instances)
+        if len(cloud.members) > MAX_OBJECTS:
+            raise InputError(f"the frame has {len(cloud.members)} objects, and the limit is {MAX_OBJECTS}")
+        objects = tuple(self.grasp_detector.detect(cloud))
+        return Scene(frame, table.plane, instances, objects, self.relation_model.relate(cloud))
+
+
+def _checked(instances: Array, frame: Frame) -> Array:
+    if instances.shape != frame.depth.shape or instances.dtype.kind not in "uib":
+        raise InputError(
+            f"the masks must be one channel of whole ids of the depth image's shape {frame.depth.shape}, "
+            f"not {instances.dtype} of shape {instances.shape}"
+        )
+    if not 0 <= instances.min() <= instances.max() <= MAX_ID:
+        raise InputError(f"the masks' ids must be from 0 to {MAX_ID}")
+    return np.asarray(instances.astype(np.int32) * (frame.depth > 0))

@@ -1,0 +1,42 @@
+"""Steps that every segmenter needs."""
+
+import numpy as np
+
+from regrad.core.arrays import Array, Mask
+from regrad.core.jit import jit
+from regrad.perception.tabletop import Tabletop
+
+MIN_AREA = 2e-4  # m² facing the camera; a die is a little larger
+MAX_SPREAD = 0.19  # m, root mean square from the middle: that of a 65 cm rod. Walls and furniture have more
+
+
+def plausible(table: Tabletop, instances: Array) -> Array:
+    """Drop specks, walls and what stands out of bounds, and number the rest from 1."""
+    owned = (instances > 0) & table.seen
+    owners, points = instances[owned], table.points[owned]
+    counts = np.bincount(owners, minlength=instances.max() + 1)
+    areas = np.bincount(owners, (table.frame.depth[owned] / table.frame.intrinsics.fx) ** 2, len(counts))
+    centres = np.column_stack([np.bincount(owners, axis, len(counts)) for axis in points.T]) / np.maximum(counts, 1)[:, None]
+    spread = np.bincount(owners, np.sum((points - centres[owners]) ** 2, axis=1), len(counts)) / np.maximum(counts, 1)
+    kept = (areas > MIN_AREA) & (spread < MAX_SPREAD**2) & (centres[:, 2] > 0) & table.is_in_bounds(centres)
+    return np.asarray((np.cumsum(kept) * kept).astype(np.int32)[instances] * table.seen)
+
+
+@jit
+def grow(labels: Array, points: Array, open_to: Mask, max_step: float, rounds: int) -> Array:
+    """Give each unlabelled pixel of `open_to` the label of its neighbour that is nearest in space."""
+    height, width = labels.shape
+    rows, columns = np.nonzero(open_to & (labels == 0))
+    for _ in range(rounds):
+        grown = labels.copy()
+        for v, u in zip(rows, columns):  # noqa: B905
+            best = max_step**2 if labels[v, u] == 0 else 0.0
+            for y, x in ((v - 1, u), (v + 1, u), (v, u - 1), (v, u + 1)):
+                if 0 <= y < height and 0 <= x < width and labels[y, x]:
+                    distance = 0.0
+                    for k in range(3):
+                        distance += (points[y, x, k] - points[v, u, k]) ** 2
+                    if distance < best:
+                        best, grown[v, u] = distance, labels[y, x]
+        labels = grown
+    return labels

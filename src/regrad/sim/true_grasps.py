@@ -1,0 +1,145 @@
+"""Grasps on objects' complete surfaces, sampled and scored as in REGRAD's section IV-D."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.random import Generator
+
+from regrad.core.arrays import Array
+from regrad.core.jit import jit, jit_leaf
+from regrad.core.poses import basis_along, transform
+from regrad.core.scene import Grasp
+from regrad.perception.hand_fit import deepest_over_plane, half_width, in_axes, lead, within
+from regrad.robots.gripper import Gripper
+from regrad.sim.layout import Layout
+
+SPACING = 0.004  # m between surface points
+MARGIN = 0.0015  # m; covers the surface between the points
+ROLLS = np.radians(np.arange(0, 180, 20))
+INCLINATIONS = np.radians([-60, -30, 0, 0, 30, 60])
+DEPTHS = np.array([0.25, 0.5, 0.75, 0.92])  # of the fingers' length, past the sampled point
+OPENINGS = np.array([1.0, 0.4])  # of the widest; the narrow one gets over rims and into gaps
+MIN_POINTS = 10
+CONTACT_BAND = 0.005  # m; S4G's
+MAX_RISE = 0.05  # the sine of the steepest upward approach
+NEAR_FIXTURE = 0.2  # m from the objects
+
+Hand = tuple[float, float, Array, float, float]
+"""The fingertips' depth, the opening, the sections, the fingers' length and the table's height."""
+
+
+@dataclass(frozen=True, eq=False)
+class TrueGrasps:
+    poses: Array
+    owners: Array
+    widths: Array
+    openings: Array
+    antipodal: Array
+
+    def grasp(self, index: int) -> Grasp:
+        values = (float(column[index]) for column in (self.openings, self.widths, self.antipodal))
+        return Grasp(self.poses[index].astype(float), *values)
+
+
+class Surfaces:
+    """Points and normals on all of a scene's objects, seen or not, and on the fixtures that stand near them."""
+
+    def __init__(self, layout: Layout, table_height: float, rng: Generator) -> None:
+        self.table_height = table_height
+        clouds = []
+        for number, (body, pose) in enumerate(layout.objects, 1):
+            points, normals = body.shape.sample_surface(SPACING, rng)
+            clouds.append((transform(pose, points), normals @ pose[:3, :3].T, np.full(len(points), number)))
+        everything = np.concatenate([points for points, _, _ in clouds])
+        low, high = everything.min(axis=0) - NEAR_FIXTURE, everything.max(axis=0) + NEAR_FIXTURE
+        for body, pose in layout.fixtures:
+            corners = transform(pose, body.shape.outline)
+            if corners[:, 2].max() > table_height + 0.005 and (corners.max(axis=0) > low).all() and (corners.min(axis=0) < high).all():
+                points = transform(pose, body.shape.sample_surface(3 * SPACING, rng)[0])
+                points = points[((points > low) & (points < high)).all(axis=1) & (points[:, 2] > table_height)]
+                clouds.append((points, np.zeros_like(points), np.zeros(len(points), int)))
+        # Shuffled, so that a collision shows after a few points.
+        order = rng.permutation(sum(len(points) for points, _, _ in clouds))
+        self.points, self.normals, self.owners = (np.concatenate(column)[order] for column in zip(*clouds, strict=True))
+
+    def sample_grasps(self, gripper: Gripper, count: int, rng: Generator, max_points: int | None = None) -> TrueGrasps:
+        """Up to `count` collision-free grasps. Every object has the same chance of each sampled point."""
+        usable = np.flatnonzero((self.owners > 0) & (self.normals[:, 2] > -0.7))
+        chances = 1 / np.bincount(self.owners[usable])[self.owners[usable]]
+        anchors = rng.choice(usable, max_points or 30 * count + 200, p=chances / chances.sum())
+        rolls = ROLLS + rng.uniform(0, ROLLS[1], (len(anchors), 1))
+        found = _search(
+            self.points, self.normals, self.owners, anchors, basis_along(-self.normals[anchors]), rolls,
+            rng.choice(INCLINATIONS, rolls.shape), rng.choice(DEPTHS, rolls.shape) * gripper.finger_length,
+            OPENINGS * gripper.max_opening, gripper.sections, gripper.finger_length, gripper.tip_overhang,
+            self.table_height, count,
+        ).astype(np.float32)  # fmt: skip
+        return TrueGrasps(found[:, :16].reshape(-1, 4, 4), found[:, 16].astype(np.uint8), *found[:, 17:].T)
+
+
+@jit
+def _search(
+    points: Array, normals: Array, owners: Array, anchors: Array, bases: Array, rolls: Array, inclinations: Array,
+    depths: Array, openings: Array, sections: Array, finger_length: float, tip_overhang: float, table: float, count: int,
+) -> Array:  # fmt: skip
+    found, total, everything = np.zeros((count, 20)), 0, np.arange(len(points))
+    held, ys, axes = np.empty(len(points), np.int64), np.empty(len(points)), np.empty((3, 3))
+    for a, anchor in enumerate(anchors):
+        origin, near = points[anchor], within(points, points[anchor], openings[0] / 2 + finger_length)
+        for r in range(rolls.shape[1]):
+            _turn(bases[a], rolls[a, r], inclinations[a, r], axes)
+            tip = depths[a, r]
+            for opening in openings:
+                hand = (tip, opening, sections, finger_length, table)
+                # The points near the fingers rule out most candidates, at a fraction of the whole scene's cost.
+                size = _held(points, near, origin, axes, hand, held, ys)
+                if size < MIN_POINTS or (owners[held[:size]] != owners[anchor]).any():
+                    continue
+                y = ys[:size].copy()
+                middle, width, inside = origin + (y.max() + y.min()) / 2 * axes[:, 1], y.max() - y.min(), held[:size].copy()
+                if _held(points, everything, middle, axes, hand, held, ys) != size:
+                    continue
+                pose = np.eye(4)
+                pose[:3, :3], pose[:3, 3] = axes, middle + (tip - tip_overhang) * axes[:, 2]
+                found[total, :16] = pose.ravel()
+                found[total, 16:] = float(owners[anchor]), width, opening, antipodal_score(y, (normals[inside] * axes[:, 1]).sum(axis=1))
+                total += 1
+                if total == count:
+                    return found
+                break
+    return found[:total]
+
+
+@jit_leaf
+def _turn(basis: Array, roll: float, inclination: float, axes: Array) -> None:
+    """Roll about the basis's z, then incline about the closing direction."""
+    for k in range(3):
+        across = np.cos(roll) * basis[k, 0] + np.sin(roll) * basis[k, 1]
+        axes[k, 1] = np.cos(roll) * basis[k, 1] - np.sin(roll) * basis[k, 0]
+        axes[k, 0] = np.cos(inclination) * across - np.sin(inclination) * basis[k, 2]
+        axes[k, 2] = np.cos(inclination) * basis[k, 2] + np.sin(inclination) * across
+
+
+@jit_leaf
+def _held(points: Array, which: Array, origin: Array, axes: Array, hand: Hand, held: Array, ys: Array) -> int:
+    """Write the points between the fingers, and their y. Return how many, or -1 if the hand meets anything."""
+    tip, opening, sections, finger_length, table = hand
+    if axes[2, 2] > MAX_RISE or deepest_over_plane(origin[2] - table - MARGIN, axes[2], opening, sections) < tip:
+        return -1
+    count, widest = 0, half_width(sections) + MARGIN
+    for i in which:
+        x, y, z = in_axes(points, i, origin, axes)
+        if z < tip + MARGIN and abs(x) < widest:
+            if z + lead(x, y, opening, sections, finger_length, MARGIN) < tip:
+                return -1
+            if z < tip and abs(x) < sections[0, 2] and abs(y) < opening / 2:
+                held[count], ys[count] = i, y
+                count += 1
+    return count
+
+
+@jit
+def antipodal_score(y: Array, normal_y: Array) -> float:
+    """S4G's: the product of the mean |n·y| at each end of the points between the fingers."""
+    band = min(CONTACT_BAND, (y.max() - y.min()) / 3)
+    return float(np.abs(normal_y[y <= y.min() + band]).mean() * np.abs(normal_y[y >= y.max() - band]).mean())
