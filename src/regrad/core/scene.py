@@ -10,6 +10,7 @@ import numpy as np
 from regrad.core.arrays import Array, Pose
 from regrad.core.frame import Frame
 from regrad.core.graph import SupportGraph
+from regrad.core.poses import invert
 
 SCENE_FORMAT = 1
 TOO_WIDE = "wider than the hand"
@@ -37,8 +38,8 @@ class SceneObject:
 
     @property
     def is_too_wide(self) -> bool:
-        """Whether width alone ruled out nearly every candidate."""
-        return not self.grasps and self.rejected.get(TOO_WIDE, 0) > 0.5 * sum(self.rejected.values())
+        """Whether width ruled out more candidates than anything else did."""
+        return max(self.rejected, key=self.rejected.__getitem__, default=None) == TOO_WIDE
 
 
 @dataclass(frozen=True, eq=False)
@@ -91,6 +92,16 @@ class Scene:
         edges = {(new_ids[upper], new_ids[lower]): p for (upper, lower), p in self.graph.probabilities.items()}
         objects = sorted((replace(found, id=new_ids[found.id]) for found in self.objects), key=lambda found: found.id)
         return Scene(self.frame, self.plane, lookup[self.instances], tuple(objects), SupportGraph(edges))
+
+    def moved(self, T_new_old: Pose) -> "Scene":
+        """The same scene in another frame."""
+        old = self.frame
+        frame = Frame(old.color, old.depth, old.intrinsics, T_new_old @ old.T_scene_camera)
+        objects = tuple(
+            replace(found, grasps=tuple(replace(grasp, pose=T_new_old @ grasp.pose) for grasp in found.grasps))
+            for found in self.objects
+        )
+        return Scene(frame, self.plane @ invert(T_new_old), self.instances, objects, self.graph)
 
     def to_json(self) -> dict[str, Any]:
         """The content of `scene.json`."""

@@ -10,6 +10,7 @@ from pydantic import Field, PositiveFloat, model_validator
 from regrad.core.arrays import Array, Mask, Pose
 from regrad.core.box import Box
 from regrad.core.errors import InputError
+from regrad.core.methods import Methods
 from regrad.core.poses import from_rpy
 from regrad.core.settings import Settings
 from regrad.robots.arm import Arm
@@ -80,6 +81,7 @@ class CellFile(Settings):
     arm: ArmSettings
     gripper: GripperSettings
     camera: CameraSettings
+    perception: Methods = Methods()
     table_height: Length
     workspace: Box
     """Objects are looked for and picked only inside it."""
@@ -113,6 +115,9 @@ class CellFile(Settings):
                 for kind, part in parts.items()
             }
         )
+        if weights := cell.perception.weights:
+            methods = cell.perception.model_copy(update={"weights": (path.parent / weights.expanduser()).resolve()})
+            cell = cell.model_copy(update={"perception": methods})
         lower, upper = cell.robot.limits
         for pose in cell.look_poses:
             if len(pose) != len(lower) or (pose < lower).any() or (pose > upper).any():

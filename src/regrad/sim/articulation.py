@@ -1,5 +1,7 @@
 """A robot model in PhysX, moved by its joint drives alone."""
 
+from typing import Any
+
 import numpy as np
 import sapien
 from sapien import physx
@@ -69,6 +71,7 @@ class Fingers:
         motors = [link.joint for link in moving if link.name not in pinned]
         self._motors = [(articulation.joints[joint.name], joint.mimics[1] if joint.mimics else 1.0) for joint in motors]
         self._indices = [articulation.index[joint.name] for joint in motors]
+        self._sides = {articulation.links[name]: np.sign(pose[0, 3]) for name, pose in at_rest.items()}
         self.goal = self.position
 
     @property
@@ -82,6 +85,11 @@ class Fingers:
 
     def command(self, gap: float) -> None:
         self.goal = self._gripper.position_at(gap)
+
+    def pinched(self, touching: set[tuple[Any, int]]) -> set[int]:
+        """Of `World.touching`'s objects, those that both fingers press on."""
+        left, right = ({number for link, number in touching if self._sides.get(link) == side} for side in (-1, 1))
+        return (left & right) - {0}
 
     def drive(self) -> None:
         """Call at least sixty times a second."""

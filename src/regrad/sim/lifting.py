@@ -61,7 +61,6 @@ class FloatingHand:
         self._slides = [self._hand.joints[name] for name in SLIDES]
         for slide in self._slides:
             slide.set_drive_properties(5e4, 2e3, MAX_PUSH)
-        self._sides = {self._hand.links[link.name]: np.sign(pose[0, 3]) for link, pose in zip(hand.links, hand.link_poses({}).values(), strict=True)}
 
     def try_grasp(self, grasp: Grasp, retreat: Array = UP) -> Lift:
         """Approach, close and lift. The world is left as the lift leaves it, with the hand parked."""
@@ -93,7 +92,7 @@ class FloatingHand:
             return set()
         self._slide(np.zeros(3), LIFT * retreat @ T_world_gripper[:3, :3])
         self._run(round(HOLD_SECONDS / TIMESTEP))
-        return self._pinched()
+        return self._fingers.pinched(self.world.touching(self._hand.links.values()))
 
     def _let_go(self) -> None:
         """Objects that were held in place for the approach are let go."""
@@ -121,11 +120,6 @@ class FloatingHand:
         for _ in range(steps // 2):
             self._fingers.drive()
             self.world.step(2)
-
-    def _pinched(self) -> set[int]:
-        touched = self.world.touching(self._sides)
-        left, right = ({number for link, number in touched if self._sides[link] == side} for side in (-1, 1))
-        return (left & right) - {0}
 
 
 class Trials:

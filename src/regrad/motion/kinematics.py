@@ -1,0 +1,62 @@
+"""Forward and inverse kinematics of a six-joint arm."""
+
+import numpy as np
+from eaik.IK_HP import HPRobot
+
+from regrad.core.arrays import Array, Pose
+from regrad.core.errors import InputError
+from regrad.core.jit import jit
+from regrad.core.poses import invert, make_pose
+from regrad.robots.robot import Robot
+
+IK_TOLERANCE = 1e-4  # EAIK also returns least-squares answers for poses out of reach
+
+
+class Kinematics:
+    """Products of exponentials: each body's motion is relative to where it is with all joints at zero."""
+
+    def __init__(self, robot: Robot) -> None:
+        self.robot = robot
+        at_zero = robot.arm_model.link_poses({})
+        links = [link for link in robot.arm_model.links if link.joint in robot.joints]
+        self.axes = np.array([at_zero[link.name][:3, :3] @ link.joint.axis for link in links])
+        self.pivots = np.array([at_zero[link.name][:3, 3] for link in links])
+        self.T_base_flange_at_zero = at_zero[robot.arm.flange]
+        offsets = np.diff(self.pivots, axis=0, prepend=np.zeros((1, 3)), append=self.pivots[-1:])
+        self._solver = HPRobot(self.axes, offsets)
+        if not self._solver.hasKnownDecomposition():
+            raise InputError(f"{robot.arm.urdf} has a geometry for which no closed-form inverse kinematics is known")
+        self._T_flange_last = invert(self.T_base_flange_at_zero) @ make_pose(self.pivots[-1])
+
+    def flange(self, joints: Array) -> Pose:
+        return np.asarray(body_motions(np.asarray(joints, float), self.axes, self.pivots)[-1] @ self.T_base_flange_at_zero)
+
+    def solutions(self, T_base_flange: Pose, near: Array) -> list[Array]:
+        """Within the limits, nearest first, each joint wound the way that is nearest."""
+        lower, upper = self.robot.limits
+        joints = self._solver.IK(T_base_flange @ self._T_flange_last).Q.reshape(-1, len(near))
+        joints = near + (joints - near + np.pi) % (2 * np.pi) - np.pi
+        joints += 2 * np.pi * ((joints < lower).astype(int) - (joints > upper))
+        joints = joints[((joints >= lower) & (joints <= upper)).all(axis=1)]
+        ordered = joints[np.argsort(np.abs(joints - near).sum(axis=1))]
+        return [q for q in ordered if np.abs(self.flange(q) - T_base_flange).max() < IK_TOLERANCE]
+
+
+@jit
+def body_motions(joints: Array, axes: Array, pivots: Array) -> Array:
+    """(7, 4, 4) for the base and the six bodies."""
+    motions, step = np.zeros((len(joints) + 1, 4, 4)), np.eye(4)
+    motions[0] = step
+    for j in range(len(joints)):
+        cos, sin, axis = np.cos(joints[j]), np.sin(joints[j]), axes[j]
+        for r in range(3):
+            after, before = (r + 1) % 3, (r + 2) % 3
+            step[r, r] = cos + (1 - cos) * axis[r] ** 2
+            step[r, after] = (1 - cos) * axis[r] * axis[after] - sin * axis[before]
+            step[r, before] = (1 - cos) * axis[r] * axis[before] + sin * axis[after]
+            step[r, 3] = pivots[j, r] - step[r, 0] * pivots[j, 0] - step[r, 1] * pivots[j, 1] - step[r, 2] * pivots[j, 2]
+        for r in range(4):
+            for c in range(4):
+                for k in range(4):
+                    motions[j + 1, r, c] += motions[j, r, k] * step[k, c]
+    return motions

@@ -1,0 +1,87 @@
+"""What the arm must keep out of."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import cv2
+import numpy as np
+
+from regrad.core.arrays import Array, Mask
+from regrad.core.box import Box
+from regrad.core.frame import Frame
+from regrad.core.jit import jit_leaf
+from regrad.core.polygons import footprint
+
+CELL = 0.005  # m
+COARSE = 8  # cells to a side of the blocks used to skip empty space
+FLAT = 0.012  # m; lower than this is the table's own noise
+UNSEEN_HEIGHT = 0.2  # m; a large patch without depth may be a black or glass object this tall
+UNSEEN_SIDE = 0.03  # m; smaller patches are the sensor's shadows
+
+
+@dataclass(frozen=True, eq=False)
+class Obstacles:
+    """Solid columns that stand on the table, and boxes.
+
+    A column's top is the highest place that is seen or hidden, so the space behind the pile is occupied.
+    """
+
+    table_height: float
+    corner: Array
+    """x and y of the first cell's corner."""
+    heights: Array
+    """(Y, X) above the table."""
+    boxes: tuple[Box, ...]
+
+    @classmethod
+    def empty(cls, table_height: float, low: Array, high: Array, boxes: tuple[Box, ...] = ()) -> "Obstacles":
+        blocks = np.ceil((high - low)[::-1] / CELL / COARSE).astype(int)
+        return cls(table_height, low, np.zeros(blocks * COARSE, np.float32), boxes)
+
+    def with_frame(self, frame: Frame, is_robot: Mask, workspace: Box) -> "Obstacles":
+        eye, heights = frame.T_scene_camera[:3, 3], self.heights.copy()
+        points = frame.points[(frame.depth > 0) & (frame.points[..., 2] > self.table_height + FLAT) & ~is_robot]
+        unseen = self._unseen(frame)
+        for surface in (points, unseen[workspace.contains(unseen)]):
+            _cast_shadows(np.ascontiguousarray(surface, np.float32), eye, self.corner, self.table_height, heights)
+        return replace(self, heights=heights)
+
+    def _unseen(self, frame: Frame) -> Array:
+        """Where the rays of large holes in the depth come down to UNSEEN_HEIGHT."""
+        pose = frame.T_scene_camera
+        side = round(UNSEEN_SIDE * frame.intrinsics.fx / max(pose[2, 3] - self.table_height, 0.3))
+        holes = cv2.morphologyEx((frame.depth == 0).astype(np.uint8), cv2.MORPH_OPEN, np.ones((side, side), np.uint8))
+        rays = frame.intrinsics.rays[holes > 0] @ pose[:3, :3].T
+        rays = rays[rays[:, 2] < -0.05]
+        return np.asarray(pose[:3, 3] + rays * (self.table_height + UNSEEN_HEIGHT - pose[2, 3]) / rays[:, 2:])
+
+    def with_solid(self, points: Array) -> "Obstacles":
+        """Add a column with the points' outline, up to the highest."""
+        column = np.zeros_like(self.heights)
+        cv2.fillConvexPoly(column, self.cells(footprint(points)), float(points[:, 2].max() - self.table_height))
+        return replace(self, heights=np.maximum(self.heights, column))
+
+    def cells(self, points: Array) -> Array:
+        """Column and row under each point."""
+        return np.asarray(np.floor((points[..., :2] - self.corner) / CELL), np.int32)
+
+    @cached_property
+    def block_heights(self) -> Array:
+        rows, columns = self.heights.shape
+        return np.asarray(self.heights.reshape(rows // COARSE, COARSE, columns // COARSE, COARSE).max(axis=(1, 3)))
+
+    @cached_property
+    def box_corners(self) -> Array:
+        return np.array([(box.min, box.max) for box in self.boxes]).reshape(-1, 2, 3)
+
+
+@jit_leaf
+def _cast_shadows(points: Array, eye: Array, corner: Array, table_height: float, heights: Array) -> None:
+    """Raise the columns along each ray, from the point that it met down to the table."""
+    for i in range(len(points)):
+        x, y, z = (points[i, 0] - corner[0]) / CELL, (points[i, 1] - corner[1]) / CELL, points[i, 2] - table_height
+        dx, dy, dz = points[i, 0] - eye[0], points[i, 1] - eye[1], points[i, 2] - eye[2]
+        run = max(abs(dx), abs(dy), 1e-9)
+        while z > 0 and 0 <= x < heights.shape[1] and 0 <= y < heights.shape[0]:
+            heights[int(y), int(x)] = max(heights[int(y), int(x)], z)
+            x, y, z = x + dx / run, y + dy / run, z + dz / run * CELL

@@ -1,0 +1,39 @@
+"""Timing a path within the arm's limits, by TOPP-RA."""
+
+import numpy as np
+import toppra
+from toppra.constraint import JointAccelerationConstraint, JointVelocityConstraint
+
+from regrad.core.arrays import Array
+from regrad.motion.kinematics import Kinematics
+from regrad.motion.planner import PlanningError, Trajectory
+
+SAMPLE_TIME = 0.02  # s
+GRID_POINTS = 60
+HAND_ACCELERATION = 2.5  # m/s² along the path at full speed, so that a held object stays put
+HEADROOM = 0.95  # the limits hold exactly only at the grid points
+
+
+def timed(path: Array, kinematics: Kinematics, speed_share: float, hand_speed: float) -> Trajectory:
+    """From rest to rest along a spline through the waypoints."""
+    robot = kinematics.robot
+    # The distance that the flange has travelled is one more joint, with limits of its own.
+    flange = np.array([kinematics.flange(joints)[:3, 3] for joints in path])
+    points = np.column_stack([path, _lengths(flange)])
+    knots = _lengths(points)
+    if knots[-1] < 1e-6:
+        return Trajectory(np.array([0, SAMPLE_TIME]), path[[0, -1]], np.zeros((2, path.shape[1])))
+    speeds = np.append(HEADROOM * speed_share * robot.max_speeds, hand_speed)
+    accelerations = HEADROOM * speed_share * np.append([robot.arm.max_acceleration] * path.shape[1], HAND_ACCELERATION)
+    constraints = [JointVelocityConstraint(speeds), JointAccelerationConstraint(accelerations)]
+    spline = toppra.SplineInterpolator(knots / knots[-1], points, bc_type="natural")
+    grid = np.linspace(0, 1, max(GRID_POINTS, 3 * len(path)))
+    motion = toppra.algorithm.TOPPRA(constraints, spline, grid, parametrizer="ParametrizeConstAccel").compute_trajectory()
+    if motion is None:
+        raise PlanningError("the path cannot be timed")
+    times = np.linspace(0, motion.duration, int(motion.duration / SAMPLE_TIME) + 3)
+    return Trajectory(times, motion(times)[:, :-1], motion(times, 1)[:, :-1])
+
+
+def _lengths(points: Array) -> Array:
+    return np.append(0, np.cumsum(np.linalg.norm(np.diff(points, axis=0), axis=1)))

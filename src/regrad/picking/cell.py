@@ -1,0 +1,50 @@
+"""What the pick loop needs from a robot, real or simulated, and what it reports."""
+
+from dataclasses import dataclass
+from enum import StrEnum
+from typing import Protocol
+
+from regrad.core.arrays import Array
+from regrad.core.errors import Outcome
+from regrad.core.scene import Scene
+from regrad.motion.planner import Trajectory
+
+
+class Cell(Protocol):
+    """Every call returns in bounded time, and raises `TaskError` on a fault or a cancel."""
+
+    def joints(self) -> Array: ...
+
+    def gap(self) -> float: ...
+
+    def look(self) -> Scene:
+        """Perceive a frame taken after this call, in the base frame, with ids that last between looks."""
+
+    def move(self, trajectory: Trajectory, max_force: float | None = None) -> bool:
+        """Run it, or stop where the force on the wrist has changed by `max_force`. True if it stopped for that."""
+
+    def grip(self, gap: float) -> float:
+        """Move the fingers toward this gap, and return the one at which they came to rest."""
+
+
+class Phase(StrEnum):
+    LOOK = "look"
+    PICK = "pick"
+    PLACE = "place"
+    RETRY = "retry"
+
+
+@dataclass(frozen=True)
+class Step:
+    phase: Phase
+    message: str
+    object_id: int = 0
+
+
+@dataclass(frozen=True)
+class Report:
+    outcome: Outcome
+    message: str
+    moved: tuple[int, ...]
+    """The objects that were set down in a drop zone, in order."""
+    attempts: int

@@ -1,0 +1,77 @@
+"""What to pick next, and why nothing can be."""
+
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from regrad.core.errors import Outcome, TaskError
+from regrad.core.graph import SupportGraph
+from regrad.core.scene import Grasp, Scene
+
+MIN_SCORE = 0.2  # a grasp less likely than this does more harm than good
+CAUTION = 0.25  # the probability from which an edge is heeded: a missed one topples things, a false one costs a pick
+MAX_FAILURES = 3  # for each object
+SAME_PLACE = 0.015  # m
+SAME_TURN = np.cos(np.radians(25))
+
+
+@dataclass(frozen=True, eq=False)
+class Choice:
+    object_id: int
+    grasp: Grasp
+
+
+@dataclass
+class Failures:
+    tried: list[Choice] = field(default_factory=list)
+
+    def rules_out(self, choice: Choice) -> bool:
+        pose = choice.grasp.pose
+        return self.count(choice.object_id) >= MAX_FAILURES or any(
+            np.linalg.norm(old.grasp.pose[:3, 3] - pose[:3, 3]) < SAME_PLACE and abs(old.grasp.pose[:3, 1] @ pose[:3, 1]) > SAME_TURN
+            for old in self.tried
+        )
+
+    def count(self, object_id: int) -> int:
+        return Counter(choice.object_id for choice in self.tried)[object_id]
+
+
+def next_objects(scene: Scene, target: int | None) -> list[list[int]]:
+    """The objects that may be picked now, in groups to try in turn.
+
+    The first group heeds doubtful edges too. If none of it can be picked, only the likely edges bind.
+    """
+    wary = SupportGraph.certain(edge for edge, p in scene.graph.probabilities.items() if p >= CAUTION)
+    likely = scene.graph.free(scene.ids if target is None else scene.graph.above(target) | {target})
+    free = scene.graph.free(wary.free(scene.ids if target is None else wary.above(target) | {target}))
+    # In a cycle with the target, the other object goes first.
+    groups = [[i for i in free if i != target], [i for i in likely if i not in free and i != target], [i for i in likely if i == target]]
+    return [group for group in groups if group]
+
+
+def ranked(scene: Scene, ids: Iterable[int], failures: Failures) -> list[Choice]:
+    """Likeliest first to hold and to carry nothing."""
+    choices = [Choice(i, grasp) for i in ids for grasp in scene.object(i).grasps if grasp.score >= MIN_SCORE]
+    choices = [choice for choice in choices if not failures.rules_out(choice)]
+    return sorted(choices, key=lambda choice: -choice.grasp.score * np.exp(-2 * scene.graph.load(choice.object_id)))
+
+
+def dead_end(scene: Scene, ids: list[int], target: int | None, failures: Failures, unreachable: dict[int, str]) -> TaskError:
+    reasons = {i: _reason(scene, i, failures, unreachable) for i in ids}
+    subjects = {i: f"object {i}" + ("" if target in (None, i) else " rests on the target and") for i in ids}
+    message = "; ".join(f"{subjects[i]} {reason}" for i, (_, reason) in reasons.items())
+    return TaskError(next(iter(reasons.values()))[0], message)
+
+
+def _reason(scene: Scene, object_id: int, failures: Failures, unreachable: dict[int, str]) -> tuple[Outcome, str]:
+    found = scene.object(object_id)
+    if object_id in unreachable:
+        return Outcome.UNREACHABLE, f"cannot be reached: {unreachable[object_id]}"
+    if count := failures.count(object_id):
+        return Outcome.GRASP_FAILED, f"has no grasp left to try after {count} failed"
+    if found.is_too_wide:
+        return Outcome.TOO_WIDE, "is wider than the hand"
+    counts = [f"{count} {reason}" for reason, count in found.rejected.items()]
+    return Outcome.NO_GRASP, f"has no safe grasp ({', '.join([*counts, f'{len(found.grasps)} unlikely to hold'])})"

@@ -1,0 +1,67 @@
+"""The simulated Cell, in the same process as the pick loop and as fast as it will go."""
+
+import numpy as np
+
+from regrad.core.arrays import Array
+from regrad.core.errors import InputError, Outcome, TaskError
+from regrad.core.frame import Frame
+from regrad.core.scene import Scene
+from regrad.motion.planner import Trajectory
+from regrad.perception.perceiver import Perceiver
+from regrad.perception.tracking import Tracker
+from regrad.sim.workcell import CAMERA, TICK, Workcell
+
+SETTLE_SECONDS = 0.1
+FINGERS_AT_REST = 1e-4  # m in SETTLE_SECONDS
+MAX_GRIP_SECONDS = 3.0
+MAX_TRACKING_ERROR = 0.05  # rad at the end of a motion
+
+
+class SimCell:
+    def __init__(self, workcell: Workcell, perceiver: Perceiver) -> None:
+        self.workcell, self._perceiver, self._tracker = workcell, perceiver, Tracker()
+        self.scene: Scene | None = None
+        self.true_labels = np.zeros(0, np.uint8)
+        """Of the last look, for scoring."""
+
+    def joints(self) -> Array:
+        return self.workcell.joints
+
+    def gap(self) -> float:
+        return self.workcell.fingers.gap
+
+    def look(self) -> Scene:
+        picture = self.workcell.capture()
+        try:
+            frame = Frame(picture.color, picture.depth, CAMERA, self.workcell.config.camera.calibration.pose)
+            self.scene, self.true_labels = self._tracker.update(self._perceiver.perceive(frame)), picture.labels
+        except InputError as error:
+            raise TaskError(Outcome.PERCEPTION_FAILED, str(error)) from error
+        return self.scene
+
+    def move(self, trajectory: Trajectory, max_force: float | None = None) -> bool:
+        workcell, has_touched = self.workcell, False
+        at_rest = workcell.wrist_force
+        workcell.follow(trajectory)
+        while workcell.is_moving:
+            workcell.tick()
+            if max_force and not has_touched and np.linalg.norm(workcell.wrist_force - at_rest) > max_force:
+                has_touched = True
+                workcell.stop()
+        self._wait(SETTLE_SECONDS)
+        if not has_touched and np.abs(workcell.joints - trajectory.end).max() > MAX_TRACKING_ERROR:
+            raise TaskError(Outcome.MOTION_FAILED, "the arm did not reach the end of its trajectory")
+        return has_touched
+
+    def grip(self, gap: float) -> float:
+        self.workcell.fingers.command(gap)
+        for _ in range(round(MAX_GRIP_SECONDS / SETTLE_SECONDS)):
+            before = self.gap()
+            self._wait(SETTLE_SECONDS)
+            if abs(self.gap() - before) < FINGERS_AT_REST:
+                break
+        return self.gap()
+
+    def _wait(self, seconds: float) -> None:
+        for _ in range(round(seconds / TICK)):
+            self.workcell.tick()

@@ -1,0 +1,55 @@
+"""What really happened in a run, from the simulator's truth."""
+
+import numpy as np
+
+from regrad.sim.lifting import DISTURBED
+from regrad.sim.workcell import Workcell
+
+PERIOD = 0.05  # s
+
+
+class Referee:
+    def __init__(self, workcell: Workcell) -> None:
+        self._workcell, self._world, self._due = workcell, workcell.world, 0.0
+        robot = workcell.config.robot
+        self._links = set(workcell.robot.links.values()) - {workcell.robot.links[robot.base]}
+        self._arm = {workcell.robot.links[link.name] for link in robot.arm_model.links}
+        self._anchors = {number: self._world.position(number) for number in self._world.bodies}
+        self._held: set[int] = set()
+        self.disturbed: set[int] = set()
+        """Objects that moved over 2 cm while not held. A dropped object is one of them."""
+        self.collisions: set[str] = set()
+        """The links of the arm that touched anything, and those of the hand that touched the table or an obstacle."""
+        workcell.observers.append(self._watch)
+
+    def _watch(self) -> None:
+        if self._workcell.time < self._due:
+            return
+        self._due = self._workcell.time + PERIOD
+        touching = self._world.touching(self._links)
+        self.collisions |= {link.name for link, number in touching if link in self._arm or not number}
+        was_held, self._held = self._held, self._workcell.fingers.pinched(touching)
+        for number, anchor in self._anchors.items():
+            position = self._world.position(number)
+            if number in self._held or number in was_held:
+                self._anchors[number] = position
+            elif np.linalg.norm(position - anchor) > DISTURBED:
+                self.disturbed.add(number)
+
+    def in_zone(self, use: str | None = None) -> set[int]:
+        """The objects that lie in a drop zone."""
+        config = self._workcell.config
+        zones = [zone for zone in config.drop_zones if use in (None, zone.use)]
+        positions = {number: self._world.position(number) for number in self._world.bodies if number not in self._held}
+        return {n for n, at in positions.items() if at[2] > config.table_height and any(zone.contains(at) for zone in zones)}
+
+    def verdict(self) -> dict[str, object]:
+        target, delivered = self._workcell.scenario.target, self.in_zone("delivery")
+        return {
+            "target": target,
+            "retrieved": delivered == {target},
+            "delivered": sorted(delivered),
+            "set_aside": sorted(self.in_zone("aside")),
+            "disturbed": sorted(self.disturbed),
+            "collisions": sorted(self.collisions),
+        }

@@ -1,0 +1,128 @@
+"""The simulated hardware: an arm that follows trajectories, a gripper, a wrist force sensor and a camera."""
+
+from collections.abc import Callable
+
+import numpy as np
+from scipy.interpolate import CubicHermiteSpline
+from scipy.spatial import ConvexHull
+
+from regrad.core.arrays import Array
+from regrad.core.box import Box
+from regrad.core.frame import Intrinsics
+from regrad.core.poses import make_pose
+from regrad.motion.planner import Trajectory
+from regrad.robots.cell import CellFile
+from regrad.sim import noise
+from regrad.sim.articulation import Articulation, Fingers
+from regrad.sim.body import Body
+from regrad.sim.layout import FIXTURE_LABEL, Layout
+from regrad.sim.objects.textures import plain
+from regrad.sim.render.choose import RendererName, make_renderer
+from regrad.sim.render.stage import Lighting, Picture, Prop, Skin
+from regrad.sim.scenario import Scenario
+from regrad.sim.world import TIMESTEP
+
+STEPS_PER_TICK = 2
+TICK = STEPS_PER_TICK * TIMESTEP
+STIFFNESS = 120.0  # Nm/rad for each Nm of a joint's rated effort
+DAMPING_TIME = 0.04  # s
+ARMATURE = 0.004  # kg m² for each Nm of rated effort
+CAMERA = Intrinsics.centred(525, 640, 480)
+ROBOT_LABEL = 254
+ARM_COLORS, HAND_COLOR = ((205, 210, 215), (125, 170, 205)), (55, 58, 62)
+ZONE_COLORS = {"aside": (176, 182, 188), "delivery": (120, 190, 130)}
+
+
+class Workcell:
+    def __init__(self, config: CellFile, scenario: Scenario, renderer: RendererName = RendererName.AUTO) -> None:
+        self.config, self.scenario, robot = config, scenario, config.robot
+        self.world = scenario.layout.build()
+        self.robot = Articulation(self.world, robot.model, np.eye(4))
+        self._drives = [self.robot.joints[name] for name in robot.joint_names]
+        self._indices = [self.robot.index[name] for name in robot.joint_names]
+        for drive, joint in zip(self._drives, robot.joints, strict=True):
+            drive.set_drive_properties(STIFFNESS * joint.max_effort, DAMPING_TIME * STIFFNESS * joint.max_effort, joint.max_effort)
+            drive.armature = [ARMATURE * joint.max_effort]
+        opened = {robot.gripper.joint: robot.gripper.position_at(robot.gripper.max_opening)}
+        self.robot.put(dict(zip(robot.joint_names, config.look_poses[0], strict=True)) | opened)
+        self.fingers = Fingers(self.robot, robot.gripper, robot.gripper_model, config.gripper.force)
+        self.time = 0.0
+        self.observers: list[Callable[[], None]] = []
+        """Called after every tick."""
+        self._setpoints: list[tuple[list[float], list[float]]] = []
+        self.renderer, self.lighting = make_renderer(renderer), Lighting.studio()
+        self._rng = np.random.default_rng(scenario.noise_seed)
+        self._skins, self._zones = _link_skins(config), _zone_props(config)
+
+    @property
+    def joints(self) -> Array:
+        return np.asarray(self.robot.body.qpos[self._indices], dtype=float)
+
+    @property
+    def joint_speeds(self) -> Array:
+        return np.asarray(self.robot.body.qvel[self._indices], dtype=float)
+
+    @property
+    def wrist_force(self) -> Array:
+        """On the tool, in the flange's frame."""
+        flange = self.robot.links[self.config.robot.arm.flange]
+        return np.asarray(-self.robot.body.link_incoming_joint_forces[flange.index, :3], dtype=float)
+
+    @property
+    def is_moving(self) -> bool:
+        return bool(self._setpoints)
+
+    def follow(self, trajectory: Trajectory) -> None:
+        spline = CubicHermiteSpline(trajectory.times, trajectory.positions, trajectory.velocities)
+        times = np.minimum(np.arange(1, trajectory.times[-1] / TICK + 2) * TICK, trajectory.times[-1])
+        speeds = np.diff(spline(times), axis=0, prepend=trajectory.positions[:1]) / TICK
+        pairs = zip(spline(np.maximum(times - TIMESTEP / 2, 0)).tolist(), speeds.tolist(), strict=True)
+        self._setpoints = [(trajectory.end.tolist(), [0.0] * len(self._drives)), *reversed(list(pairs))]
+
+    def stop(self) -> None:
+        self._setpoints = [(self.joints.tolist(), [0.0] * len(self._drives))]
+
+    def tick(self) -> None:
+        if self._setpoints:
+            for drive, position, speed in zip(self._drives, *self._setpoints.pop(), strict=True):
+                drive.set_drive_target(position)
+                drive.set_drive_velocity_target(speed)
+        self.fingers.drive()
+        self.world.step(STEPS_PER_TICK)
+        self.time += TICK
+        for observer in self.observers:
+            observer()
+
+    def props(self) -> list[Prop]:
+        links = [Prop(skin, self.robot.link_pose(name), ROBOT_LABEL) for name, skin in self._skins]
+        return [*Layout.of(self.world).props(), *self._zones, *links]
+
+    def capture(self, props: list[Prop] | None = None) -> Picture:
+        """What the camera gives: noisy depth in whole millimetres. The labels are for scoring only."""
+        self.renderer.set_stage(props or self.props(), self.lighting)
+        picture = self.renderer.render(self.scenario.T_base_camera, CAMERA)
+        depth, labels = noise.protocol(picture.depth, picture.labels, CAMERA.fx, self._rng)
+        millimetres = np.where(depth > 0, np.rint((depth + self.scenario.depth_bias) * 1000), 0)
+        return Picture(millimetres.astype(np.uint16), labels, picture.color)
+
+
+def _link_skins(config: CellFile) -> list[tuple[str, Skin]]:
+    skins, hand = [], {link.name for link in config.robot.gripper_model.links}
+    for link in config.robot.model.links:
+        for points in link.shapes:
+            hull = ConvexHull(points)
+            triangles = points[hull.simplices]
+            is_inverted = np.sum(np.cross(*(triangles[:, 1:] - triangles[:, :1]).swapaxes(0, 1)) * hull.equations[:, :3], axis=1) < 0
+            triangles[is_inverted] = triangles[is_inverted, ::-1]
+            color = HAND_COLOR if link.name in hand else ARM_COLORS[bool(np.ptp(points, axis=0).max() < 0.2)]
+            skins.append((link.name, Skin.wrapped(triangles, plain(color))))
+    return skins
+
+
+def _zone_props(config: CellFile) -> list[Prop]:
+    """Paint on the table."""
+    boxes = [Box(min=(*zone.min, config.table_height - 0.01), max=(*zone.max, config.table_height + 2e-4)) for zone in config.drop_zones]
+    return [
+        Prop(Body.slab("zone", box, plain(ZONE_COLORS[zone.use])).skin, make_pose(box.centre), FIXTURE_LABEL)
+        for zone, box in zip(config.drop_zones, boxes, strict=True)
+    ]
