@@ -1,14 +1,9 @@
 """The names by which each stage's method is chosen."""
 
-from enum import StrEnum
 from pathlib import Path
 
+from regrad.core.choices import Method
 from regrad.core.settings import Settings
-
-
-class Method(StrEnum):
-    LEARNED = "learned"
-    GEOMETRIC = "geometric"
 
 
 class Methods(Settings):

@@ -9,12 +9,17 @@ from pydantic import Field
 
 from regrad.core.errors import InputError
 from regrad.core.settings import Settings
-from regrad.dataset.presets import PAPER_CAMERA, PAPER_VIEWS, Preset, build_scene, place_cameras
-from regrad.dataset.records import GraspLabels, ObjectLabel, Record, View
+from regrad.dataset.grasp_labels import label_grasps
+from regrad.core.choices import Preset
+from regrad.dataset.presets import PAPER_CAMERA, PAPER_VIEWS, build_scene, place_cameras
+from regrad.dataset.records import ObjectLabel, Record, View
+from regrad.robots.gripper import Gripper
 from regrad.sim.objects.folder import FolderLibrary
-from regrad.sim.objects.library import Library, ProceduralLibrary, Split
+from regrad.core.choices import Split
+from regrad.sim.objects.library import Library, ProceduralLibrary
 from regrad.sim.objects.shape import Shape
-from regrad.sim.render.choose import RendererName, make_renderer
+from regrad.core.choices import RendererName
+from regrad.sim.render.choose import make_renderer
 from regrad.sim.render.stage import Lighting
 from regrad.sim.support import support_graph
 
@@ -35,7 +40,7 @@ class Options(Settings):
     width: int | None = Field(default=None, ge=64, le=4096)
     color: bool = True
     grasps: int = Field(default=1000, ge=0, le=100_000)
-    lifts: int = Field(default=20, ge=0)
+    lifts: int = Field(default=10, ge=0)
     gripper: str = "robotiq_2f85"
     renderer: RendererName = RendererName.RAYCAST
 
@@ -55,7 +60,7 @@ def generate_scene(options: Options, number: int) -> Record:
         picture = renderer.render(pose, intrinsics, options.color)
         views.append(View(pose, intrinsics, np.rint(picture.depth * 1000).astype(np.uint16), picture.labels, picture.color))
     objects = [ObjectLabel(body.shape.name, body.shape.category, pose) for body, pose in layout.objects]
-    grasps = GraspLabels.none(len(objects))
+    grasps = label_grasps(layout, Gripper.load(options.gripper), options.grasps, options.lifts, grasp_rng)
     return Record(objects, support_graph(layout), views, grasps, layout, lighting)
 
 

@@ -2,11 +2,11 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from enum import StrEnum
 
 import numpy as np
 from numpy.random import Generator
 
+from regrad.core.choices import Preset
 from regrad.core.arrays import Array, Pose
 from regrad.core.box import Box
 from regrad.core.frame import Intrinsics
@@ -27,20 +27,6 @@ TILT = (0.0, np.radians(60))
 FOCAL_PER_WIDTH = (0.75, 1.0)  # from a Kinect's field of view to a RealSense's
 MAX_SIZE = 0.35
 SAME_PRINT_SHARE = 0.12
-
-
-class Preset(StrEnum):
-    MIXED = "mixed"
-    PAPER = "paper"
-    HEAP = "heap"
-    STACKS = "stacks"
-    TOWERS = "towers"
-    BRIDGES = "bridges"
-    LEANING = "leaning"
-    NESTED = "nested"
-    FLUSH = "flush"
-    BIN = "bin"
-    ROOM = "room"
 
 
 @dataclass(frozen=True)
@@ -109,11 +95,15 @@ def _as_in_paper(body: Body, rng: Generator) -> Body:
     return replace(resized, texture=body.texture, damping=(rng.uniform(*PAPER_DAMPING), rng.uniform(*PAPER_DAMPING)))
 
 
+def paper_camera(index: int, width: int) -> tuple[Pose, Intrinsics]:
+    x, y = PAPER_VIEWS[index]
+    return look_at((x, y, 2.1), (-0.15 * np.sign(x), -0.15 * np.sign(y), 0)), PAPER_CAMERA.resized(width, width * 3 // 4)
+
+
 def place_cameras(preset: Preset, layout: Layout, count: int, width: int, rng: Generator) -> list[tuple[Pose, Intrinsics]]:
     height = width * 3 // 4
     if preset == Preset.PAPER:
-        poses = [look_at((x, y, 2.1), (-0.15 * np.sign(x), -0.15 * np.sign(y), 0)) for x, y in PAPER_VIEWS[:count]]
-        return [(pose, PAPER_CAMERA.resized(width, height)) for pose in poses]
+        return [paper_camera(index, width) for index in range(count)]
     middle = np.mean([pose[:3, 3] for _, pose in layout.objects], axis=0)
     return [
         (_random_view(middle, layout, rng), Intrinsics.centred(width * rng.uniform(*FOCAL_PER_WIDTH), width, height))

@@ -87,7 +87,7 @@ class GraspLabels:
     @property
     def vertical(self) -> Array:
         """1 for an approach straight down, 0.5 for a level one."""
-        return np.asarray(1 - np.arccos(np.clip(-self.poses[:, 2, 2], -1, 1)) / np.pi)
+        return np.asarray(1 - np.arccos(np.abs(self.poses[:, 2, 2]).clip(0, 1)) / np.pi)
 
     def as_points(self) -> Array:
         """(N, 8) the paper's x, y, z, r, θ, s. r is the closing direction, and θ = −π/2 points down."""

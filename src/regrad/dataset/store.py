@@ -104,11 +104,11 @@ class SceneFile:
         except (OSError, ValueError, KeyError, EOFError, TypeError, zipfile.BadZipFile, zlib.error) as error:
             raise InputError(f"{self.path} is not a readable scene file: {error}") from error
 
-    def view(self, index: int) -> View:
+    def view(self, index: int, with_color: bool = True) -> View:
         with self._open() as archive:
             depth, labels, color = (
                 cv2.imdecode(archive[key], cv2.IMREAD_UNCHANGED) if key in archive else None
-                for key in (f"depth_{index}", f"labels_{index}", f"color_{index}")
+                for key in (f"depth_{index}", f"labels_{index}", f"color_{index}" if with_color else "")
             )
         camera = self._header["views"][index]
         color = None if color is None else cv2.cvtColor(color, cv2.COLOR_BGR2RGB)

@@ -8,7 +8,8 @@ from regrad.core.arrays import Array
 from regrad.core.box import Box
 from regrad.core.errors import InputError
 from regrad.core.frame import Frame
-from regrad.core.methods import Method, Methods
+from regrad.core.choices import Method
+from regrad.core.methods import Methods
 from regrad.core.scene import Scene
 from regrad.perception.cloud import Cloud
 from regrad.perception.geometric.grasp_score import geometric_scores

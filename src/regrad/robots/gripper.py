@@ -45,8 +45,9 @@ class Gripper(Settings):
     """The fingers close along the x axis of the URDF's root link, and point along its z."""
 
     format: Literal[1]
-    urdf: Path
-    joint: str
+    urdf: Path | None = None
+    """Without one, the hand is a plain parallel gripper whose shape is its outline."""
+    joint: str = "finger_joint"
     """The driven joint; the others mimic it."""
     stroke: tuple[StrokePoint, ...] = Field(min_length=2)
     """From closed to open."""
@@ -69,7 +70,7 @@ class Gripper(Settings):
     def load(cls, name: str | Path, folder: Path = Path()) -> "Gripper":
         path = find("gripper", name, folder)
         gripper = cls.read(path)
-        return gripper.model_copy(update={"urdf": path.parent / gripper.urdf})
+        return gripper.model_copy(update={"urdf": gripper.urdf and path.parent / gripper.urdf})
 
     @property
     def max_opening(self) -> float:

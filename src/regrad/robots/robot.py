@@ -7,6 +7,7 @@ from regrad.core.errors import InputError
 from regrad.core.poses import invert
 from regrad.robots.arm import Arm
 from regrad.robots.gripper import Gripper
+from regrad.robots.hand_model import hand_model
 from regrad.robots.model import Model
 
 ARM_JOINTS = 6
@@ -16,7 +17,7 @@ class Robot:
     def __init__(self, arm: Arm, gripper: Gripper, T_flange_gripper: Pose) -> None:
         self.arm, self.gripper, self.T_flange_gripper = arm, gripper, T_flange_gripper
         self.arm_model = Model.from_urdf(arm.urdf)
-        self.gripper_model = Model.from_urdf(gripper.urdf)
+        self.gripper_model = hand_model(gripper)
         self.joints = self.arm_model.driven_joints
         if [joint.kind for joint in self.joints] != ["revolute"] * ARM_JOINTS:
             raise InputError(f"{arm.urdf} must have {ARM_JOINTS} revolute joints and no other moving ones")

@@ -19,10 +19,10 @@ FINGER_INERTIA = 1.0  # kg at each pad, for each joint: the geared motor's, whic
 
 
 class Articulation:
-    def __init__(self, world: World, model: Model, T_world_root: Pose) -> None:
+    def __init__(self, world: World, model: Model, T_world_root: Pose, friction: float = PAD_FRICTION) -> None:
         self.links: dict[str, physx.PhysxArticulationLinkComponent] = {}
         for link in model.links:
-            self.links[link.name] = _component(link, self.links.get(link.parent or ""))
+            self.links[link.name] = _component(link, self.links.get(link.parent or ""), friction)
         self.joints = {component.joint.name: component.joint for component in self.links.values()}
         root = self.links[model.links[0].name]
         self.body = root.articulation
@@ -103,10 +103,10 @@ class Fingers:
             joint.set_drive_velocity_target(ratio * speed)
 
 
-def _component(link: Link, parent: physx.PhysxArticulationLinkComponent | None) -> physx.PhysxArticulationLinkComponent:
+def _component(link: Link, parent: physx.PhysxArticulationLinkComponent | None, friction: float) -> physx.PhysxArticulationLinkComponent:
     component = physx.PhysxArticulationLinkComponent(parent)
     component.name = link.name
-    attach(component, link.shapes, PAD_FRICTION, link.mass if link.shapes else 0)
+    attach(component, link.shapes, friction, link.mass if link.shapes else 0)
     if not link.shapes:
         component.mass = max(link.mass, 0.01)
         component.inertia = [component.mass * 1e-3] * 3

@@ -18,11 +18,12 @@ MAX_TRACKING_ERROR = 0.05  # rad at the end of a motion
 
 
 class SimCell:
+    scene: Scene
+    true_labels: Array
+    """Both of the last look. The labels are for scoring."""
+
     def __init__(self, workcell: Workcell, perceiver: Perceiver) -> None:
         self.workcell, self._perceiver, self._tracker = workcell, perceiver, Tracker()
-        self.scene: Scene | None = None
-        self.true_labels = np.zeros(0, np.uint8)
-        """Of the last look, for scoring."""
 
     def joints(self) -> Array:
         return self.workcell.joints

@@ -9,8 +9,9 @@ from regrad.core.arrays import Array, Pose
 from regrad.core.poses import UP, make_pose
 from regrad.core.scene import Grasp
 from regrad.robots.gripper import Gripper
+from regrad.robots.hand_model import hand_model
 from regrad.robots.model import Joint, Link, Model
-from regrad.sim.articulation import Articulation, Fingers
+from regrad.sim.articulation import PAD_FRICTION, Articulation, Fingers
 from regrad.sim.layout import Layout
 from regrad.sim.world import World
 
@@ -36,6 +37,7 @@ class Lift:
     """Those that moved over 2 cm, raised or not."""
     gripped: frozenset[int]
     """Those that both fingers touch at the end."""
+    gap: float
     swung: frozenset[int]
     """Those that turned far, as a thing held away from its middle does."""
 
@@ -49,13 +51,13 @@ class Lift:
 
 
 class FloatingHand:
-    def __init__(self, world: World, gripper: Gripper, force: float = 40.0) -> None:
+    def __init__(self, world: World, gripper: Gripper, force: float = 40.0, friction: float = PAD_FRICTION) -> None:
         self.world, self.gripper = world, gripper
-        hand = Model.from_urdf(gripper.urdf)
+        hand = hand_model(gripper)
         links = [Link("rail", None, Joint("root"))]
         for name, axis in zip(SLIDES, np.eye(3), strict=True):
             links.append(Link(name, links[-1].name, Joint(name, "prismatic", axis=axis, limits=(-1, 1), max_speed=2), mass=0.3))
-        self._hand = Articulation(world, Model(tuple(links)).with_tool(hand, SLIDES[-1], np.eye(4)), PARKED)
+        self._hand = Articulation(world, Model(tuple(links)).with_tool(hand, SLIDES[-1], np.eye(4)), PARKED, friction)
         self._hand.body.solver_position_iterations = 12
         self._fingers = Fingers(self._hand, gripper, hand, force)
         self._slides = [self._hand.joints[name] for name in SLIDES]
@@ -67,11 +69,13 @@ class FloatingHand:
         starts = {number: actor.entity_pose for number, actor in self.world.actors.items()}
         gripped = self._grip_and_lift(grasp, retreat)
         shifts = {number: self.world.position(number) - start.p for number, start in starts.items()}
+        gap = self._fingers.gap
         self._put(PARKED, 0.0, grasp.opening)
         return Lift(
             frozenset(number for number, shift in shifts.items() if shift @ retreat > LIFT / 2),
             frozenset(number for number, shift in shifts.items() if np.linalg.norm(shift) > DISTURBED),
             frozenset(gripped),
+            gap,
             frozenset(n for n in gripped if abs(starts[n].q @ self.world.actors[n].entity_pose.q) < np.cos(MAX_SWING / 2)),
         )
 

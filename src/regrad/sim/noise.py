@@ -44,9 +44,9 @@ def active_stereo(depth: Array, labels: Array, focal: float, rng: Generator) -> 
     holes = _shadows(depth, focal, rng) & (_field(depth, 25, rng) > rng.uniform(-1.5, 1))
     holes |= _field(depth, rng.uniform(6, 20), rng) > rng.uniform(2.5, 5)
     depth, labels, holes = _ragged([depth, labels, holes.astype(np.uint8)], rng.uniform(0.5, 1.8), rng.uniform(6, 14), rng)
-    depth = _smoothed(depth, rng.uniform(1.5, 4.5), rng.uniform(0.03, 0.12))
+    depth = _smoothed(depth, rng.uniform(1.5, 6), rng.uniform(0.03, 0.25))
     waves = _field(depth, rng.uniform(8, 24), rng) + 0.25 * _field(depth, 3, rng) + _field(depth, 80, rng)
-    return _without(depth + rng.uniform(0.0006, 0.0025) * depth**2 * waves, holes > 0), labels
+    return _without(depth + rng.uniform(0.0006, 0.0035) * depth**2 * waves, holes > 0), labels
 
 
 def time_of_flight(depth: Array, labels: Array, focal: float, rng: Generator) -> tuple[Array, Array]:

@@ -1,7 +1,11 @@
 """What really happened in a run, from the simulator's truth."""
 
+import json
+from pathlib import Path
+
 import numpy as np
 
+from regrad.core.files import write_atomically
 from regrad.sim.lifting import DISTURBED
 from regrad.sim.workcell import Workcell
 
@@ -43,13 +47,24 @@ class Referee:
         positions = {number: self._world.position(number) for number in self._world.bodies if number not in self._held}
         return {n for n, at in positions.items() if at[2] > config.table_height and any(zone.contains(at) for zone in zones)}
 
-    def verdict(self) -> dict[str, object]:
-        target, delivered = self._workcell.scenario.target, self.in_zone("delivery")
-        return {
-            "target": target,
-            "retrieved": delivered == {target},
-            "delivered": sorted(delivered),
-            "set_aside": sorted(self.in_zone("aside")),
+    @property
+    def is_retrieved(self) -> bool:
+        """Whether the target, and nothing else, lies in the delivery zone."""
+        return self.in_zone("delivery") == {self._workcell.scenario.target}
+
+    def save(self, folder: Path) -> str:
+        """Write `truth.json`, whose numbers are the simulator's and not perception's. Return a summary."""
+        delivered, aside = sorted(self.in_zone("delivery")), sorted(self.in_zone("aside"))
+        truth = {
+            "format": 1,
+            "target": self._workcell.scenario.target,
+            "delivered": delivered,
+            "set_aside": aside,
             "disturbed": sorted(self.disturbed),
             "collisions": sorted(self.collisions),
         }
+        write_atomically(folder / "truth.json", json.dumps(truth, indent=1).encode())
+        return (
+            f"The simulator's truth: {'the target' if self.is_retrieved else len(delivered)} delivered, {len(aside)} set aside, "
+            f"{len(self.disturbed)} disturbed, {len(self.collisions)} collisions of the robot."
+        )

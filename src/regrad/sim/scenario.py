@@ -1,6 +1,6 @@
 """A pile in a cell, and the true state of its camera."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 from numpy.random import Generator
@@ -29,7 +29,7 @@ class Scenario:
     depth_bias: float = 0.0
     noise_seed: int = 0
     target: int | None = None
-    target_point: Array | None = None
+    target_point: Array = field(default_factory=lambda: np.zeros(3))
     """On the target's visible surface, as a user would click it. This is all that the robot is told."""
 
 

@@ -8,7 +8,8 @@ from regrad.core.box import Box
 from regrad.core.poses import from_rpy
 from regrad.sim.body import Body
 from regrad.sim.objects import textures
-from regrad.sim.objects.library import ProceduralLibrary, Split
+from regrad.core.choices import Split
+from regrad.sim.objects.library import ProceduralLibrary
 from regrad.sim.objects.solids import Solid, block, disc, open_box
 
 Fixture = tuple[Body, Pose]

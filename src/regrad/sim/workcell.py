@@ -17,7 +17,8 @@ from regrad.sim.articulation import Articulation, Fingers
 from regrad.sim.body import Body
 from regrad.sim.layout import FIXTURE_LABEL, Layout
 from regrad.sim.objects.textures import plain
-from regrad.sim.render.choose import RendererName, make_renderer
+from regrad.core.choices import RendererName
+from regrad.sim.render.choose import make_renderer
 from regrad.sim.render.stage import Lighting, Picture, Prop, Skin
 from regrad.sim.scenario import Scenario
 from regrad.sim.world import TIMESTEP

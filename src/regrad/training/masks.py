@@ -1,6 +1,6 @@
 """Training the mask network."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -23,6 +23,7 @@ CROP = 128
 BATCH = 10
 CROPS_PER_VIEW = 2  # decoding a view costs as much as a crop
 BORDER_WEIGHT = 3.0  # neighbours on different objects are rare, and they are what matters
+ACROSS_WEIGHT = 4.0  # so are pairs on one object with something else between them
 
 
 class MaskTask:
@@ -55,12 +56,15 @@ class MaskTask:
 def _pair_loss(logits: Tensor, labels: Tensor, offsets: Sequence[tuple[int, int]], apart_weight: float) -> Tensor:
     """Over the pairs whose pixels are both on objects."""
     margin, (height, width) = int(np.abs(offsets).max()), labels.shape[1:]
-    padded = functional.pad(labels, (margin,) * 4)
-    others = torch.stack([padded[:, margin + v : margin + v + height, margin + u : margin + u + width] for v, u in offsets], 1)
-    counted = (labels[:, None] > 0) & (others > 0)
-    same = (others == labels[:, None])[counted].float()
-    weights = same + apart_weight * (1 - same)
-    return functional.binary_cross_entropy_with_logits(logits[counted], same, weights, reduction="sum") / (len(same) + 1)
+    padded, own = functional.pad(labels, (margin,) * 4), labels[:, None]
+
+    def at(steps: Iterable[tuple[int, int]]) -> Tensor:
+        return torch.stack([padded[:, margin + v : margin + v + height, margin + u : margin + u + width] for v, u in steps], 1)
+
+    others, between = at(offsets), at((v // 2, u // 2) for v, u in offsets)
+    counted, same = (own > 0) & (others > 0), others == own
+    weights = counted * torch.where(same, 1 + (ACROSS_WEIGHT - 1) * (between != own), apart_weight)
+    return functional.binary_cross_entropy_with_logits(logits, same.float(), weights, reduction="sum") / (counted.sum() + 1)
 
 
 def _crop(view: View, instances: Array, rng: Generator) -> tuple[Array, Array]:

@@ -1,10 +1,12 @@
 """The training loop that every model shares: seeded, resumable, and on several processes under torchrun."""
 
+import atexit
 import os
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
+from datetime import timedelta
 from pathlib import Path
-from typing import Protocol
+from typing import Any, Protocol, TypeVar
 
 import numpy as np
 import torch
@@ -14,13 +16,14 @@ from torch import Tensor, distributed, nn
 from torch.utils.data import DataLoader, Dataset
 
 from regrad.core.arrays import Array
-from regrad.core.errors import InputError
 from regrad.core.files import write_atomically
 from regrad.training.optimizer import Optimizer
 
 WARMUP_STEPS = 50
 DECAY_SHARE = 0.35  # the rate is constant before this last share, so a run can be lengthened until then
 CHECKPOINT_SECONDS = 60
+
+Job = TypeVar("Job")
 
 
 class Task(Protocol):
@@ -44,37 +47,44 @@ class _Batches(Dataset[list[Array]]):
 
 
 def train(
-    task: Task, steps: int, seed: int, checkpoint: Path, on_step: Callable[[int, float], None], loaders: int = 0
+    task: Task, steps: int, seed: int, checkpoint: Path, progress: Callable[..., Iterable[Any]]
 ) -> tuple[nn.Module, list[float]]:
     """Return the model on the CPU, and the loss at every step. Continues from `checkpoint` if that exists."""
     rank, device = _join_group()
     torch.manual_seed(seed)
     model = task.model().to(device)
     optimizer = Optimizer(model)
-    losses = _resume(checkpoint, model, optimizer, seed) if checkpoint.exists() else []
+    losses = _resume(checkpoint, model, optimizer) if checkpoint.exists() else []
     shared = nn.parallel.DistributedDataParallel(model) if distributed.is_initialized() else model
     remaining = range(len(losses), steps)
     saved_at = time.monotonic()
-    for step, batch in zip(remaining, DataLoader(_Batches(task, seed, rank), None, sampler=remaining, num_workers=loaders), strict=True):
+    # On a CPU every core is better spent on the network; a GPU needs them all to keep it fed.
+    loaders = len(os.sched_getaffinity(0)) // torch.cuda.device_count() if device.type == "cuda" else 0
+    batches = DataLoader(_Batches(task, seed, rank), None, sampler=remaining, num_workers=loaders)
+    for step, batch in zip(remaining, progress(batches, total=len(remaining)), strict=True):
         loss = task.loss(shared, [tensor.to(device) for tensor in batch])
         model.zero_grad()
         torch.autograd.backward(loss)
         nn.utils.clip_grad_norm_(model.parameters(), 2.0, error_if_nonfinite=True)
         optimizer.step(task.learning_rate * min((step + 1) / WARMUP_STEPS, 1, (steps - step) / (DECAY_SHARE * steps)))
         losses.append(loss.item())
-        on_step(step + 1, losses[-1])
         if rank == 0 and (time.monotonic() - saved_at > CHECKPOINT_SECONDS or step + 1 == steps):
             state = {f"model/{key}": value for key, value in model.state_dict().items()} | optimizer.state()
-            state |= {"losses": torch.tensor(losses), "seed": torch.tensor(seed)}
+            state |= {"losses": torch.tensor(losses)}
             write_atomically(checkpoint, save({key: value.contiguous() for key, value in state.items()}))
             saved_at = time.monotonic()
-    if distributed.is_initialized():
-        distributed.destroy_process_group()
     return model.cpu().eval(), losses
 
 
-def is_first_process() -> bool:
-    return os.environ.get("RANK", "0") == "0"
+def own_share(jobs: list[Job]) -> list[Job]:
+    """This process's part of the jobs, under torchrun."""
+    return jobs[int(os.environ.get("RANK", 0)) :: int(os.environ.get("WORLD_SIZE", 1))]
+
+
+def wait_for_others() -> None:
+    _join_group()
+    if distributed.is_initialized():
+        distributed.barrier()
 
 
 def _join_group() -> tuple[int, torch.device]:
@@ -83,14 +93,14 @@ def _join_group() -> tuple[int, torch.device]:
         return 0, device
     if device.type == "cuda":
         torch.cuda.set_device(device)
-    distributed.init_process_group("nccl" if device.type == "cuda" else "gloo")
+    if not distributed.is_initialized():
+        distributed.init_process_group("nccl" if device.type == "cuda" else "gloo", timeout=timedelta(hours=2))
+        atexit.register(distributed.destroy_process_group)
     return distributed.get_rank(), device
 
 
-def _resume(checkpoint: Path, model: nn.Module, optimizer: Optimizer, seed: int) -> list[float]:
+def _resume(checkpoint: Path, model: nn.Module, optimizer: Optimizer) -> list[float]:
     state = load_file(checkpoint)
-    if int(state["seed"]) != seed:
-        raise InputError(f"{checkpoint} was started with seed {int(state['seed'])}; use that seed or another --out")
     model.load_state_dict({key.removeprefix("model/"): v for key, v in state.items() if key.startswith("model/")})
     optimizer.restore(state)
     return [float(loss) for loss in state["losses"]]

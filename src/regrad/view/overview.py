@@ -103,13 +103,17 @@ def badge(pen: ImageDraw.ImageDraw, centre: Array, object_id: int, radius: int =
     pen.text(tuple(centre), str(object_id), INK, font(round(1.2 * radius)), anchor="mm")
 
 
-def overview(scene: Scene) -> Image.Image:
-    sketch = Sketch(scene.frame, tinted(backdrop(scene.frame), scene.instances), scene.instances)
+def scene_sketch(scene: Scene, width: int = PICTURE_WIDTH) -> Sketch:
+    sketch = Sketch(scene.frame, tinted(backdrop(scene.frame), scene.instances), scene.instances, width)
     for found in scene.objects:
         if found.grasps:
             sketch.hand(found.grasps[0], color_of(found.id))
     sketch.graph(scene.ids, scene.graph.edges)
-    row = 40
+    return sketch
+
+
+def overview(scene: Scene) -> Image.Image:
+    sketch, row = scene_sketch(scene), 40
     picture = Image.new("RGB", (sketch.image.width + PANEL_WIDTH, max(sketch.image.height, 130 + row * len(scene.ids))), INK)
     picture.paste(sketch.image)
     pen, left = ImageDraw.Draw(picture), sketch.image.width + 18

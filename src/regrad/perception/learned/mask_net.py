@@ -17,7 +17,7 @@ REACHES = tuple(
 """Those judged at half resolution, in its pixels. The long ones join the pieces of a partly hidden object."""
 
 
-def _layer(inputs: int, outputs: int, kernel: int = 3, stride: int = 1) -> nn.Sequential:
+def conv_layer(inputs: int, outputs: int, kernel: int = 3, stride: int = 1) -> nn.Sequential:
     convolution = nn.Conv2d(inputs, outputs, kernel, stride, (kernel - 1) // 2, bias=False)
     return nn.Sequential(convolution, nn.BatchNorm2d(outputs), nn.ReLU(inplace=True))
 
@@ -25,7 +25,7 @@ def _layer(inputs: int, outputs: int, kernel: int = 3, stride: int = 1) -> nn.Se
 class _Residual(nn.Module):
     def __init__(self, width: int, layers: int) -> None:
         super().__init__()
-        self.body = nn.Sequential(*(_layer(width, width) for _ in range(layers)))
+        self.body = nn.Sequential(*(conv_layer(width, width) for _ in range(layers)))
 
     def forward(self, x: Tensor) -> Tensor:
         return torch.add(x, self.body(x))
@@ -36,7 +36,7 @@ class MaskNet(nn.Module):
         super().__init__()
         inputs = (CHANNELS, *WIDTHS[:-1])
         self.down = nn.ModuleList(
-            nn.Sequential(_layer(a, b, 3 if level else 4, 2), _Residual(b, 1 if level < 2 else 2))
+            nn.Sequential(conv_layer(a, b, 3 if level else 4, 2), _Residual(b, 1 if level < 2 else 2))
             for level, (a, b) in enumerate(zip(inputs, WIDTHS, strict=True))
         )
         self.narrow = nn.ModuleList(nn.Conv2d(b, a, 1) for a, b in zip(WIDTHS, WIDTHS[1:], strict=False))

@@ -14,7 +14,8 @@ from pydantic import PositiveFloat, TypeAdapter, ValidationError
 
 from regrad.core.errors import InputError
 from regrad.core.settings import read_yaml
-from regrad.sim.objects.library import Split
+from regrad.core.choices import Split
+from regrad.sim.objects.library import 
 from regrad.sim.objects.mesh_files import is_shapenet, load_shape
 from regrad.sim.objects.shape import Shape
 

@@ -1,24 +1,14 @@
 """Which objects a scene may draw from: a split of the procedural families, or of a folder of meshes."""
 
 from collections.abc import Callable
-from enum import StrEnum
 from typing import Protocol
 
 from numpy.random import Generator, default_rng
 
+from regrad.core.choices import Split
 from regrad.sim.objects import oddments, packages, tools, vessels
 from regrad.sim.objects.shape import Shape
 from regrad.sim.objects.solids import Solid
-
-
-class Split(StrEnum):
-    """Seen splits hold other objects of the training categories; unseen ones hold other categories."""
-
-    TRAIN = "train"
-    SEEN_VAL = "seen_val"
-    SEEN_TEST = "seen_test"
-    UNSEEN_VAL = "unseen_val"
-    UNSEEN_TEST = "unseen_test"
 
 
 class Library(Protocol):

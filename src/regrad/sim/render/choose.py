@@ -1,19 +1,13 @@
 """Which renderer to use."""
 
-from enum import StrEnum
 
 import sapien
 
+from regrad.core.choices import RendererName
 from regrad.core.errors import InputError
 from regrad.sim.render.raycast import RaycastRenderer
 from regrad.sim.render.stage import Renderer
 from regrad.sim.render.vulkan import VulkanRenderer
-
-
-class RendererName(StrEnum):
-    AUTO = "auto"
-    SAPIEN = "sapien"
-    RAYCAST = "raycast"
 
 
 def make_renderer(name: RendererName = RendererName.AUTO) -> Renderer:

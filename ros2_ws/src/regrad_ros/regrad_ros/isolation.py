@@ -1,0 +1,52 @@
+"""Keeping a simulation away from real robots.
+
+There are three fences, because a robot may be on this computer and on any domain: shared memory as the only
+transport, a domain other than the shell's, and a namespace around every name, the controllers' included.
+"""
+
+import os
+import socket
+from pathlib import Path
+
+from regrad.core.errors import RegradError
+
+NAMESPACE = "/regrad_sim"
+DOMAINS = range(81, 101)
+
+
+def claim(domain: int) -> socket.socket:
+    """A lock that lasts as long as the returned object or its process: a name in Linux's abstract namespace."""
+    lock = socket.socket(socket.AF_UNIX)
+    try:
+        lock.bind(f"\0regrad-simulation-{domain}")
+    except OSError as error:
+        lock.close()
+        raise RegradError(f"another simulation is running on domain {domain}") from error
+    return lock
+
+
+def free_domain() -> int:
+    for domain in DOMAINS:
+        if str(domain) != os.environ.get("ROS_DOMAIN_ID", "").strip().lstrip("0"):
+            try:
+                claim(domain).close()
+            except RegradError:
+                continue
+            return domain
+    raise RegradError(f"the limit is {len(DOMAINS) - 1} simulations at once")
+
+
+def environment(domain: int) -> dict[str, str]:
+    profile = str(Path(__file__).with_name("shared_memory.xml"))
+    return {
+        "ROS_DOMAIN_ID": str(domain),
+        "RMW_IMPLEMENTATION": "rmw_fastrtps_cpp",
+        "FASTRTPS_DEFAULT_PROFILES_FILE": profile,
+        "FASTDDS_DEFAULT_PROFILES_FILE": profile,
+        # Any other value of these makes the middleware add a UDP transport.
+        "ROS_AUTOMATIC_DISCOVERY_RANGE": "SYSTEM_DEFAULT",
+        "ROS_LOCALHOST_ONLY": "",
+        "ROS_STATIC_PEERS": "",
+        "ROS_DISCOVERY_SERVER": "",
+        "FASTDDS_ENVIRONMENT_FILE": "",
+    }

@@ -1,0 +1,153 @@
+"""Between the library's types and ROS messages."""
+
+import array
+from collections.abc import Sequence
+
+import numpy as np
+from builtin_interfaces.msg import Duration, Time
+from geometry_msgs import msg as geometry
+from regrad_interfaces import msg as interfaces
+from rosbags.image import message_to_cvimage
+from sensor_msgs.msg import CameraInfo, Image
+from std_msgs.msg import Header
+from trajectory_msgs.msg import JointTrajectory, JointTrajectoryPoint
+
+from regrad.core.arrays import Array, Pose
+from regrad.core.errors import InputError
+from regrad.core.frame import Frame, Intrinsics
+from regrad.core.graph import SupportGraph
+from regrad.core.poses import from_quaternion, quaternion_of
+from regrad.core.scene import Grasp, Scene, SceneObject
+from regrad.motion.planner import Trajectory
+from regrad.sensors.lens import undistorted
+
+ENCODINGS = {"uint8": "rgb8", "uint16": "16UC1", "int32": "32SC1", "float32": "32FC1"}
+CAMERA_FRAME = "camera_optical_frame"
+
+
+def seconds_of(time: Time | Duration) -> float:
+    return float(time.sec + time.nanosec * 1e-9)
+
+
+def time_fields(seconds: float) -> dict[str, int]:
+    return dict(zip(("sec", "nanosec"), divmod(round(seconds * 1e9), 10**9), strict=True))
+
+
+def xyz_fields(vector: Array) -> dict[str, float]:
+    return dict(zip("xyzw", map(float, vector), strict=False))
+
+
+def vector_of(message: geometry.Point | geometry.Vector3) -> Array:
+    return np.array([message.x, message.y, message.z])
+
+
+def pose_message(pose: Pose) -> geometry.Pose:
+    return geometry.Pose(position=geometry.Point(**xyz_fields(pose[:3, 3])), orientation=geometry.Quaternion(**xyz_fields(quaternion_of(pose))))
+
+
+def pose_of(message: geometry.Pose) -> Pose:
+    return from_quaternion(vector_of(message.position), [*vector_of(message.orientation), message.orientation.w])
+
+
+def transform_message(pose: Pose, header: Header, child: str) -> geometry.TransformStamped:
+    rotation = geometry.Quaternion(**xyz_fields(quaternion_of(pose)))
+    transform = geometry.Transform(translation=geometry.Vector3(**xyz_fields(pose[:3, 3])), rotation=rotation)
+    return geometry.TransformStamped(header=header, child_frame_id=child, transform=transform)
+
+
+def image_message(image: Array, header: Header) -> Image:
+    message = Image(header=header, height=image.shape[0], width=image.shape[1], encoding=ENCODINGS[image.dtype.name], step=image[0].nbytes)
+    message.data = array.array("B", image.tobytes())  # any other type is checked byte by byte
+    return message
+
+
+def image_of(message: Image, encoding: str | None = None) -> Array:
+    try:
+        return np.asarray(message_to_cvimage(_Buffered(message), encoding))  # type: ignore[arg-type]
+    except (TypeError, ValueError) as error:
+        raise InputError(f"cannot decode a {message.width}×{message.height} '{message.encoding}' image: {error}") from error
+
+
+class _Buffered:
+    """An image message in the form that rosbags decodes."""
+
+    __msgtype__ = "sensor_msgs/msg/Image"
+
+    def __init__(self, message: Image) -> None:
+        vars(self).update({name: getattr(message, name) for name in message.get_fields_and_field_types()})
+        self.data = np.frombuffer(message.data, np.uint8)
+
+
+def info_message(camera: Intrinsics, header: Header) -> CameraInfo:
+    return CameraInfo(
+        header=header, width=camera.width, height=camera.height, distortion_model="plumb_bob", d=[0.0] * 5,
+        k=camera.matrix.ravel(), r=np.eye(3).ravel(), p=np.pad(camera.matrix, ((0, 0), (0, 1))).ravel(),
+    )  # fmt: skip
+
+
+def frame_of(color: Image | None, depth: Image, info: CameraInfo, T_base_camera: Pose) -> Frame:
+    picture = image_of(color, "rgb8") if color and color.width else None
+    frame = Frame(picture, image_of(depth), Intrinsics.from_matrix(info.k, info.width, info.height), T_base_camera)
+    return undistorted(frame, info.distortion_model, list(info.d))
+
+
+def scene_message(scene: Scene, header: Header) -> interfaces.Scene:
+    frame, camera = scene.frame, Header(stamp=header.stamp, frame_id=CAMERA_FRAME)
+    return interfaces.Scene(
+        header=header,
+        objects=[
+            interfaces.SceneObject(
+                id=found.id,
+                centre=geometry.Point(**xyz_fields(scene.centre(found.id))),
+                grasps=[interfaces.Grasp(pose=pose_message(g.pose), opening=g.opening, width=g.width, score=g.score) for g in found.grasps],
+                rejection_reasons=list(found.rejected),
+                rejection_counts=list(found.rejected.values()),
+            )
+            for found in scene.objects
+        ],
+        relations=[interfaces.Relation(upper=a, lower=b, probability=p) for (a, b), p in scene.graph.probabilities.items()],
+        order=scene.order,
+        plane=scene.plane,
+        color=Image() if frame.color is None else image_message(frame.color, camera),
+        depth=image_message(frame.depth, camera),
+        instances=image_message(scene.instances.astype(np.int32), camera),
+        camera_info=info_message(frame.intrinsics, camera),
+        camera_pose=pose_message(frame.T_scene_camera),
+    )
+
+
+def scene_of(message: interfaces.Scene) -> Scene:
+    objects = tuple(
+        SceneObject(
+            found.id,
+            tuple(Grasp(pose_of(g.pose), g.opening, g.width, g.score) for g in found.grasps),
+            dict(zip(found.rejection_reasons, found.rejection_counts, strict=True)),
+        )
+        for found in message.objects
+    )
+    frame = frame_of(message.color, message.depth, message.camera_info, pose_of(message.camera_pose))
+    graph = SupportGraph({(relation.upper, relation.lower): relation.probability for relation in message.relations})
+    return Scene(frame, np.array(message.plane), image_of(message.instances), objects, graph)
+
+
+def trajectory_message(trajectory: Trajectory, names: Sequence[str]) -> JointTrajectory:
+    columns = trajectory.times.tolist(), trajectory.positions.tolist(), trajectory.velocities.tolist()
+    points = [
+        JointTrajectoryPoint(positions=positions, velocities=velocities, time_from_start=Duration(**time_fields(time)))
+        for time, positions, velocities in zip(*columns, strict=True)
+    ]
+    return JointTrajectory(joint_names=names, points=points)
+
+
+def trajectory_of(message: JointTrajectory, names: Sequence[str], start: Array) -> Trajectory:
+    """In the order of `names`. As a controller does, it sets off from `start` if its first point is later than now."""
+    if sorted(message.joint_names) != sorted(names):
+        raise InputError(f"a trajectory must name exactly the joints {', '.join(names)}")
+    if not message.points or any(len(p.positions) != len(names) or len(p.velocities) not in (0, len(names)) for p in message.points):
+        raise InputError("a trajectory needs points, each with a position for every joint")
+    order = [message.joint_names.index(name) for name in names]
+    rows = [(seconds_of(p.time_from_start), np.array(p.positions)[order], np.array(p.velocities or [0.0] * len(names))[order]) for p in message.points]
+    times, positions, velocities = map(np.array, zip(*([(0.0, start, 0 * start)] if rows[0][0] > 0 else []), *rows, strict=True))
+    if len(times) < 2 or (np.diff(times) <= 0).any() or not np.isfinite([positions, velocities]).all():
+        raise InputError("a trajectory's times must increase, and its values be finite")
+    return Trajectory(times, positions, velocities)

@@ -1,0 +1,3 @@
+"""`regrad bench`"""
+from regrad.cli.running import make_app
+app = make_app("x")

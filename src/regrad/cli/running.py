@@ -1,0 +1,33 @@
+"""What all commands share: errors as one line, and progress on standard error."""
+
+import logging
+import sys
+from collections.abc import Iterable, Iterator
+from typing import TypeVar
+
+import typer
+
+from regrad.core.errors import RegradError
+from regrad.core.processes import LOG_FORMAT
+
+Item = TypeVar("Item")
+
+
+def make_app(summary: str) -> typer.Typer:
+    return typer.Typer(help=summary, no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
+
+
+def run(app: typer.Typer) -> None:
+    logging.basicConfig(format=LOG_FORMAT)
+    try:
+        app()
+    except (RegradError, OSError) as error:
+        sys.exit(f"error: {error}")
+
+
+def progress(items: Iterable[Item], description: str, total: int) -> Iterator[Item]:
+    from rich.console import Console
+    from rich.progress import track
+
+    console = Console(stderr=True)
+    yield from track(items, description, total, console=console, disable=not console.is_terminal, transient=True)

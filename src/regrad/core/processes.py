@@ -1,0 +1,60 @@
+"""Work spread over processes that never outlive this one."""
+
+import ctypes
+import logging
+import multiprocessing
+import os
+import signal
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, ProcessPoolExecutor
+from concurrent.futures.process import BrokenProcessPool
+from typing import TypeVar
+
+from regrad.core.errors import RegradError
+
+PR_SET_PDEATHSIG = 1
+QUEUED_PER_WORKER = 4
+ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "OPENCV_FOR_THREADS_NUM"), "1")
+LOG_FORMAT = "warning: %(message)s"
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+
+def end_with_parent() -> None:
+    """Have Linux terminate this process when its parent dies, even by `kill -9`."""
+    ctypes.CDLL(None).prctl(PR_SET_PDEATHSIG, signal.SIGTERM)
+
+
+def parallel_map(function: Callable[[Item], Result], items: Iterable[Item], workers: int | None) -> Iterator[Result]:
+    """Results in order. `workers` defaults to all cores; one worker is this process."""
+    workers = workers or len(os.sched_getaffinity(0))
+    if workers == 1:
+        yield from map(function, items)
+        return
+    os.environ.update(ONE_THREAD)  # workers that each start a thread for every core only slow each other
+    pool = ProcessPoolExecutor(workers, multiprocessing.get_context("spawn"), _start_worker)
+    try:
+        yield from in_order((pool.submit(function, item) for item in items), QUEUED_PER_WORKER * workers)
+    except BrokenProcessPool as error:
+        raise RegradError("a worker process died, perhaps for lack of memory; run again with fewer --workers") from error
+    finally:
+        pool.shutdown(cancel_futures=True)
+
+
+def in_order(futures: Iterable[Future[Result]], ahead: int) -> Iterator[Result]:
+    """Draw only `ahead` futures beyond the one awaited, so that memory does not grow with the job."""
+    pending: deque[Future[Result]] = deque()
+    for future in futures:
+        pending.append(future)
+        if len(pending) > ahead:
+            yield pending.popleft().result()
+    while pending:
+        yield pending.popleft().result()
+
+
+def _start_worker() -> None:
+    end_with_parent()
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    logging.basicConfig(format=LOG_FORMAT)

@@ -1,0 +1,68 @@
+"""The support graph by a graph network: each pair is judged from where it meets, then in the light of the other pairs."""
+
+from pathlib import Path
+
+import torch
+from torch import Tensor, nn
+
+from regrad.core.graph import SupportGraph
+from regrad.perception.cloud import Cloud
+from regrad.perception.learned import relation_inputs as inputs
+from regrad.perception.learned.weights import device, load_weights
+
+WIDTH = 80
+ROUNDS = 3
+DROPOUT = 0.1
+MIN_PROBABILITY = 0.02  # lower ones are left out of the graph
+
+
+def _mlp(inputs: int, hidden: int, outputs: int, dropout: float = 0.0) -> nn.Sequential:
+    return nn.Sequential(nn.Linear(inputs, hidden), nn.ReLU(inplace=True), nn.Dropout(dropout), nn.Linear(hidden, outputs))
+
+
+class _Encoder(nn.Module):
+    def __init__(self, point_features: int, features: int) -> None:
+        super().__init__()
+        self.points, self.mix = _mlp(point_features, 40, 48), _mlp(2 * 48 + features, WIDTH, WIDTH, DROPOUT)
+
+    def forward(self, points: Tensor, features: Tensor) -> Tensor:
+        each = self.points(points)
+        return torch.as_tensor(self.mix(torch.cat([each.max(dim=1).values, each.mean(dim=1), features], dim=1)))
+
+
+class RelationNet(nn.Module):
+    def __init__(self) -> None:
+        super().__init__()
+        self.object_encoder = _Encoder(inputs.OBJECT_POINT_FEATURES, inputs.OBJECT_FEATURES)
+        self.pair_encoder = _Encoder(inputs.PAIR_POINT_FEATURES, inputs.PAIR_FEATURES)
+        self.pair_steps = nn.ModuleList(nn.Sequential(nn.LayerNorm(4 * WIDTH), _mlp(4 * WIDTH, WIDTH, WIDTH, DROPOUT)) for _ in range(ROUNDS))
+        self.object_steps = nn.ModuleList(nn.Sequential(nn.LayerNorm(2 * WIDTH), _mlp(2 * WIDTH, WIDTH, WIDTH, DROPOUT)) for _ in range(ROUNDS - 1))
+        self.head = nn.Sequential(nn.LayerNorm(WIDTH), nn.Linear(WIDTH, 1))
+        self.register_buffer("calibration", torch.tensor([1.0, 0.0]))
+
+    def forward(self, object_points: Tensor, objects: Tensor, pair_points: Tensor, pairs: Tensor, ends: Tensor) -> Tensor:
+        """For each ordered pair, the logit that the first rests on the second."""
+        nodes, edges = self.object_encoder(object_points, objects), self.pair_encoder(pair_points, pairs)
+        first, second = ends.T
+        for step, update in enumerate(self.pair_steps):
+            if step:
+                strongest = torch.zeros_like(nodes).scatter_reduce(0, first[:, None].expand_as(edges), edges, "amax")
+                nodes = nodes + self.object_steps[step - 1](torch.cat([nodes, strongest], dim=1))
+            reverse = edges.unflatten(0, (-1, 2)).flip(1).flatten(0, 1)
+            edges = edges + update(torch.cat([edges, reverse, nodes[first], nodes[second]], dim=1))
+        scale, shift = self.get_buffer("calibration")
+        return torch.as_tensor(self.head(edges)[:, 0] * scale + shift)
+
+
+class LearnedRelations:
+    def __init__(self, folder: Path | None = None) -> None:
+        self._net = load_weights(RelationNet(), "relations", folder)
+
+    @torch.inference_mode()
+    def relate(self, cloud: Cloud) -> SupportGraph:
+        ids = list(cloud.members)
+        if len(ids) < 2 or not len((given := inputs.relation_inputs(cloud)).ends):
+            return SupportGraph({})
+        logits = self._net(*(torch.from_numpy(array).to(device()) for array in vars(given).values()))
+        pairs = zip(given.ends.tolist(), logits.sigmoid().tolist(), strict=True)
+        return SupportGraph({(ids[upper], ids[lower]): p for (upper, lower), p in pairs if p >= MIN_PROBABILITY})

@@ -1,0 +1,20 @@
+"""The files that `regrad perceive` writes for a frame."""
+
+import io
+import json
+from pathlib import Path
+
+import numpy as np
+from PIL import Image
+
+from regrad.core.files import write_atomically
+from regrad.core.scene import Scene
+from regrad.view.overview import overview
+
+
+def save_results(scene: Scene, folder: Path) -> None:
+    for name, image in (("instances.png", Image.fromarray(scene.instances.astype(np.uint16))), ("overview.png", overview(scene))):
+        content = io.BytesIO()
+        image.save(content, "PNG", compress_level=1)
+        write_atomically(folder / name, content.getvalue())
+    write_atomically(folder / "scene.json", json.dumps(scene.to_json()).encode())
