@@ -32,7 +32,13 @@ def _nodes(context: LaunchContext) -> list[ExecuteProcess]:
     if listing.returncode:
         raise RuntimeError(listing.stderr.strip())
     return [
-        ExecuteProcess(cmd=node["command"], name=node["name"], additional_env=node["environment"], output="screen", on_exit=_on_exit)
+        ExecuteProcess(
+            cmd=node["command"],
+            name=node["name"],
+            additional_env=node["environment"],
+            output="screen",
+            on_exit=_on_exit,
+        )
         for node in json.loads(listing.stdout)
     ]
 

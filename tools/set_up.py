@@ -16,7 +16,15 @@ PYTHON = VENV / "bin" / "python"
 REQUIREMENTS = ROOT / "requirements"
 HAS_ROS = "ROS_DISTRO" in os.environ
 
-LIBRARIES = {"usb-1.0": "libusb-1.0-0", "EGL": "libegl1", "GL": "libgl1", "glib-2.0": "libglib2.0-0", "gomp": "libgomp1", "X11": "libx11-6", "gfortran": "libgfortran5"}
+LIBRARIES = {
+    "usb-1.0": "libusb-1.0-0",
+    "EGL": "libegl1",
+    "GL": "libgl1",
+    "glib-2.0": "libglib2.0-0",
+    "gomp": "libgomp1",
+    "X11": "libx11-6",
+    "gfortran": "libgfortran5",
+}
 PROGRAMS = {"g++": "g++", "cmake": "cmake"}
 
 
@@ -53,7 +61,20 @@ def install_python_packages() -> None:
     pip = [str(PYTHON), "-m", "pip", "install", "--quiet", "--disable-pip-version-check"]
     run(*pip, "uv")
     pins = REQUIREMENTS / ("sourced_ros.txt" if HAS_ROS else "wheels.txt")
-    run(VENV / "bin" / "uv", "pip", "install", "--quiet", "--python", PYTHON, "--compile-bytecode", "--no-deps", "-r", pins, "-e", ROOT)
+    run(
+        VENV / "bin" / "uv",
+        "pip",
+        "install",
+        "--quiet",
+        "--python",
+        PYTHON,
+        "--compile-bytecode",
+        "--no-deps",
+        "-r",
+        pins,
+        "-e",
+        ROOT,
+    )
     # pip, unlike uv, honours a CPU build of torch that the machine's pip settings offer.
     run(*pip, "-r", REQUIREMENTS / "torch.txt")
 
@@ -64,7 +85,9 @@ def repair_wheel_paths() -> None:
     for path in (VENV / "share").rglob("*.cmake"):
         text = path.read_text()
         repaired = re.sub(r"/opt/python/[^;\"]*/numpy/_?core/include", lambda _: numpy, text)
-        repaired = re.sub(r"/opt/python/[^;\"]*/include/python[\d.]+", lambda _: sysconfig.get_path("include"), repaired)
+        repaired = re.sub(
+            r"/opt/python/[^;\"]*/include/python[\d.]+", lambda _: sysconfig.get_path("include"), repaired
+        )
         if repaired != text:
             path.unlink()  # uv links files from its cache, which must stay as it is
             path.write_text(repaired)
@@ -73,7 +96,13 @@ def repair_wheel_paths() -> None:
 def build_workspace() -> None:
     colcon = [str(PYTHON), "-m", "colcon", "--log-base", "/dev/null", "build", "--merge-install", "--symlink-install"]
     colcon += ["--base-paths", "src"]
-    cmake = ["--cmake-args", "--no-warn-unused-cli", "-Wno-dev", "-DBUILD_TESTING=OFF", f"-DPython3_EXECUTABLE={PYTHON}"]
+    cmake = [
+        "--cmake-args",
+        "--no-warn-unused-cli",
+        "-Wno-dev",
+        "-DBUILD_TESTING=OFF",
+        f"-DPython3_EXECUTABLE={PYTHON}",
+    ]
     environment = {"PATH": f"{VENV / 'bin'}{os.pathsep}{os.environ['PATH']}", "PYTHONWARNINGS": "ignore"}
     if not HAS_ROS:
         repair_wheel_paths()

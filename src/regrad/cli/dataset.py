@@ -30,9 +30,13 @@ def generate(
     split: Split = Split.TRAIN,
     objects: options.Objects = None,
     procedural_share: Annotated[float, typer.Option(min=0, max=1, help="With --objects, mix in procedural ones.")] = 0,
-    count: Annotated[int | None, typer.Option(min=1, max=200, help="Objects to put in a scene.", show_default="by preset")] = None,
+    count: Annotated[
+        int | None, typer.Option(min=1, max=200, help="Objects to put in a scene.", show_default="by preset")
+    ] = None,
     views: Annotated[int, typer.Option(min=1, max=9)] = 9,
-    width: Annotated[int | None, typer.Option(min=64, max=4096, show_default="640, or 1280 for the paper's preset")] = None,
+    width: Annotated[
+        int | None, typer.Option(min=64, max=4096, show_default="640, or 1280 for the paper's preset")
+    ] = None,
     color: Annotated[bool, typer.Option(help="Render colour as well as depth.")] = True,
     grasps: Annotated[int, typer.Option(min=0, max=100_000, help="Scored grasps for each scene.")] = 1000,
     lifts: Annotated[int, typer.Option(min=0, help="How many of them are also tried in physics.")] = 10,

@@ -14,7 +14,9 @@ from regrad.core.errors import InputError
 
 
 def perceive(
-    frames: Annotated[list[Path], typer.Argument(metavar="FRAME...", help="Folders with depth.png and camera_info.yaml.")],
+    frames: Annotated[
+        list[Path], typer.Argument(metavar="FRAME...", help="Folders with depth.png and camera_info.yaml.")
+    ],
     out: Annotated[Path, typer.Option(help="Gets a folder of results for each frame.")],
     masks: Annotated[Path | None, typer.Option(help="Take the masks from this file in each frame's folder.")] = None,
     gripper: options.GripperName = "robotiq_2f85",
@@ -36,7 +38,9 @@ def perceive(
     for path in frames:
         if path.is_file() and folders is not frames:
             print(f"skipped {path}, which is not a folder", file=sys.stderr)
-    perceiver = Perceiver(gripper, methods=Methods(masks=segmenter, relations=relations, grasps=grasps, weights=weights))
+    perceiver = Perceiver(
+        gripper, methods=Methods(masks=segmenter, relations=relations, grasps=grasps, weights=weights)
+    )
     failures = 0
     for folder in progress(folders, "Perceiving", len(folders)):
         name = folder.resolve().name
@@ -50,5 +54,7 @@ def perceive(
             continue
         save_results(scene, out / name)
         graspable = sum(bool(found.grasps) for found in scene.objects)
-        print(f"{out / name}: {len(scene.objects)} objects, {len(scene.graph.edges)} relations, {graspable} with grasps")
+        print(
+            f"{out / name}: {len(scene.objects)} objects, {len(scene.graph.edges)} relations, {graspable} with grasps"
+        )
     raise typer.Exit(bool(failures))

@@ -38,7 +38,9 @@ def parallel_map(function: Callable[[Item], Result], items: Iterable[Item], work
     try:
         yield from in_order((pool.submit(function, item) for item in items), QUEUED_PER_WORKER * workers)
     except BrokenProcessPool as error:
-        raise RegradError("a worker process died, perhaps for lack of memory; run again with fewer --workers") from error
+        raise RegradError(
+            "a worker process died, perhaps for lack of memory; run again with fewer --workers"
+        ) from error
     finally:
         pool.shutdown(cancel_futures=True)
 

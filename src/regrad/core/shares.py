@@ -20,7 +20,11 @@ class Figure:
     whole: int
 
     def __str__(self) -> str:
-        return "none counted" if self.value is None else f"{self.value:g} [{self.low:g}, {self.high:g}]  ({self.part:g} of {self.whole})"
+        return (
+            "none counted"
+            if self.value is None
+            else f"{self.value:g} [{self.low:g}, {self.high:g}]  ({self.part:g} of {self.whole})"
+        )
 
 
 def share(part: SupportsInt, whole: SupportsInt) -> Figure:
@@ -39,7 +43,10 @@ def ratio(parts: ArrayLike, wholes: ArrayLike = 1, scale: float = 100) -> Figure
         return share(part.sum(), whole.sum())  # resampling would claim certainty
     picks = np.random.default_rng(0).integers(len(part), size=(RESAMPLES, len(part)))
     ratios = part[picks].sum(axis=1) / np.maximum(whole[picks].sum(axis=1), 1)
-    value, low, high = (round(scale * float(x), 1 if scale == 100 else 2) for x in (part.sum() / whole.sum(), *np.percentile(ratios, (2.5, 97.5))))
+    value, low, high = (
+        round(scale * float(x), 1 if scale == 100 else 2)
+        for x in (part.sum() / whole.sum(), *np.percentile(ratios, (2.5, 97.5)))
+    )
     return Figure(value, low, high, round(float(part.sum()), 2), int(whole.sum()))
 
 

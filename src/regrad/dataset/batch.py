@@ -18,7 +18,9 @@ from regrad.robots.gripper import Gripper
 OPTIONS_FILE = "options.json"
 
 
-def generate(options: Options, scenes: int, out: Path, workers: int | None = None, ray_address: str | None = None) -> Iterator[Path]:
+def generate(
+    options: Options, scenes: int, out: Path, workers: int | None = None, ray_address: str | None = None
+) -> Iterator[Path]:
     """Yield each scene's file once it exists. Scenes that are there already are kept, so a rerun resumes."""
     Gripper.load(options.gripper)  # faults in the options show before anything is written
     library(options)
@@ -54,7 +56,9 @@ def _claim(folder: Path, lock: int, options: Options) -> None:
     if path.exists() and any(folder.glob("*.npz")):
         stored = read_yaml(path)
         if changed := [f"{key} was {stored.get(key)}" for key in wanted if stored.get(key) != wanted[key]]:
-            raise InputError(f"{folder} was made with other options ({', '.join(changed)}); use those, or another --out")
+            raise InputError(
+                f"{folder} was made with other options ({', '.join(changed)}); use those, or another --out"
+            )
     else:
         write_atomically(path, json.dumps(wanted, indent=1).encode())
 

@@ -19,10 +19,16 @@ def write_coco(scenes: Iterable[tuple[str, Record]], split: Path) -> None:
     categories: dict[str, int] = {}
     for scene, record in scenes:
         for index, view in enumerate(record.views, 1):
-            color, depth, (height, width) = f"images/{scene}_{index}.jpg", f"depth/{scene}_{index}.png", view.depth.shape
+            color, depth, (height, width) = (
+                f"images/{scene}_{index}.jpg",
+                f"depth/{scene}_{index}.png",
+                view.depth.shape,
+            )
             write_image(split / color, backdrop(view.frame))
             write_image(split / depth, view.depth)
-            images.append({"id": len(images) + 1, "file_name": color, "depth_file_name": depth, "width": width, "height": height})
+            images.append(
+                {"id": len(images) + 1, "file_name": color, "depth_file_name": depth, "width": width, "height": height}
+            )
             for number, (left, top, right, bottom) in view.boxes.items():
                 mask = view.labels == number
                 annotations.append({

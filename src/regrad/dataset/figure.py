@@ -34,10 +34,17 @@ def _panels(record: Record, view: View, sensor: Sensor | None) -> list[Image.Ima
     frame, grasps, color = view.frame, record.grasps, backdrop(view.frame)
     depth = sensor(frame.depth, view.labels, view.intrinsics.fx, np.random.default_rng(0))[0] if sensor else frame.depth
     masks, dim = tinted(color, view.instances), color // 2 + 30
-    sketches = [Sketch(frame, image, view.instances, WIDTH) for image in (color, depth_picture(depth), color, masks, dim, dim, masks)]
+    sketches = [
+        Sketch(frame, image, view.instances, WIDTH)
+        for image in (color, depth_picture(depth), color, masks, dim, dim, masks)
+    ]
     boxes, hands, flat, graph = (sketches[k] for k in (2, 4, 5, 6))
     for number, (left, top, right, bottom) in view.boxes.items():
-        boxes.line(boxes.place(np.array([(left, top), (right, top), (right, bottom), (left, bottom), (left, top)])), color_of(number), 2)
+        boxes.line(
+            boxes.place(np.array([(left, top), (right, top), (right, bottom), (left, bottom), (left, top)])),
+            color_of(number),
+            2,
+        )
     for k in _best(grasps):
         hands.hand(Grasp(grasps.poses[k], grasps.openings[k], grasps.widths[k], 0), color_of(int(grasps.owners[k])), 2)
     indices, outlines = rectangles(grasps, view)

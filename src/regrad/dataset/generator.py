@@ -7,18 +7,16 @@ import numpy as np
 from numpy.random import Generator
 from pydantic import Field
 
+from regrad.core.choices import Preset, RendererName, Split
 from regrad.core.errors import InputError
 from regrad.core.settings import Settings
 from regrad.dataset.grasp_labels import label_grasps
-from regrad.core.choices import Preset
 from regrad.dataset.presets import PAPER_CAMERA, PAPER_VIEWS, build_scene, place_cameras
 from regrad.dataset.records import ObjectLabel, Record, View
 from regrad.robots.gripper import Gripper
 from regrad.sim.objects.folder import FolderLibrary
-from regrad.core.choices import Split
 from regrad.sim.objects.library import Library, ProceduralLibrary
 from regrad.sim.objects.shape import Shape
-from regrad.core.choices import RendererName
 from regrad.sim.render.choose import make_renderer
 from regrad.sim.render.stage import Lighting
 from regrad.sim.support import support_graph
@@ -58,7 +56,9 @@ def generate_scene(options: Options, number: int) -> Record:
     views = []
     for pose, intrinsics in place_cameras(options.preset, layout, options.views, width, view_rng):
         picture = renderer.render(pose, intrinsics, options.color)
-        views.append(View(pose, intrinsics, np.rint(picture.depth * 1000).astype(np.uint16), picture.labels, picture.color))
+        views.append(
+            View(pose, intrinsics, np.rint(picture.depth * 1000).astype(np.uint16), picture.labels, picture.color)
+        )
     objects = [ObjectLabel(body.shape.name, body.shape.category, pose) for body, pose in layout.objects]
     grasps = label_grasps(layout, Gripper.load(options.gripper), options.grasps, options.lifts, grasp_rng)
     return Record(objects, support_graph(layout), views, grasps, layout, lighting)

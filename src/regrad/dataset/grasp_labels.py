@@ -52,10 +52,16 @@ def rectangles(grasps: GraspLabels, view: View) -> tuple[Array, Array]:
     inside = ((pixels >= 0) & (pixels < view.depth.shape[::-1])).all(axis=1)
     indices = np.flatnonzero(inside & (poses[:, 2, 2] >= np.cos(MAX_VIEW_ANGLE)))
     columns, rows = pixels[indices].T
-    is_hidden = (view.labels[rows, columns] != grasps.owners[indices]) & (view.depth[rows, columns] / 1000 < poses[indices, 2, 3] - HIDDEN)
+    is_hidden = (view.labels[rows, columns] != grasps.owners[indices]) & (
+        view.depth[rows, columns] / 1000 < poses[indices, 2, 3] - HIDDEN
+    )
     indices, boxes = indices[~is_hidden], []
     for index in indices:
-        corners = np.array([(x * PAD_WIDTH / 2, y * grasps.openings[index] / 2, 0.01) for x in (-1, 1) for y in (-1, 1)])
-        centre, size, degrees = cv2.minAreaRect(view.intrinsics.project(transform(poses[index], corners)).astype(np.float32))
+        corners = np.array(
+            [(x * PAD_WIDTH / 2, y * grasps.openings[index] / 2, 0.01) for x in (-1, 1) for y in (-1, 1)]
+        )
+        centre, size, degrees = cv2.minAreaRect(
+            view.intrinsics.project(transform(poses[index], corners)).astype(np.float32)
+        )
         boxes.append((*centre, *size, degrees))
     return indices, np.array(boxes).reshape(-1, 5)

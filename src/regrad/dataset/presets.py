@@ -6,9 +6,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy.random import Generator
 
-from regrad.core.choices import Preset
 from regrad.core.arrays import Array, Pose
 from regrad.core.box import Box
+from regrad.core.choices import Preset
 from regrad.core.frame import Intrinsics
 from regrad.core.poses import from_rpy, invert, look_at, orbit, transform
 from regrad.sim import surroundings
@@ -62,10 +62,16 @@ def build_scene(preset: Preset, library: Library, rng: Generator, count: int | N
     recipe = RECIPES[preset]
     bodies = _draw_bodies(recipe, library, count or int(rng.integers(recipe.count[0], recipe.count[1] + 1)), rng)
     half = 0.5 if preset == Preset.PAPER else 0.22 + 0.012 * len(bodies)
-    site = Site(Box(min=(-half, -half, TABLE_HEIGHT), max=(half, half, TABLE_HEIGHT + 0.6)), half * rng.uniform(0.3, 0.55))
+    site = Site(
+        Box(min=(-half, -half, TABLE_HEIGHT), max=(half, half, TABLE_HEIGHT + 0.6)), half * rng.uniform(0.3, 0.55)
+    )
     table = surroundings.random_table(max(half, 0.31), rng)
     if preset == Preset.PAPER:
-        bodies, site, table = [_as_in_paper(body, rng) for body in bodies], replace(site, spread=0.15), surroundings.table((1, 1), rng)
+        bodies, site, table = (
+            [_as_in_paper(body, rng) for body in bodies],
+            replace(site, spread=0.15),
+            surroundings.table((1, 1), rng),
+        )
     fixtures = [table, surroundings.floor(rng)]
     if preset == Preset.BIN:
         bin_fixture, inside = surroundings.random_bin(rng)
@@ -97,10 +103,14 @@ def _as_in_paper(body: Body, rng: Generator) -> Body:
 
 def paper_camera(index: int, width: int) -> tuple[Pose, Intrinsics]:
     x, y = PAPER_VIEWS[index]
-    return look_at((x, y, 2.1), (-0.15 * np.sign(x), -0.15 * np.sign(y), 0)), PAPER_CAMERA.resized(width, width * 3 // 4)
+    return look_at((x, y, 2.1), (-0.15 * np.sign(x), -0.15 * np.sign(y), 0)), PAPER_CAMERA.resized(
+        width, width * 3 // 4
+    )
 
 
-def place_cameras(preset: Preset, layout: Layout, count: int, width: int, rng: Generator) -> list[tuple[Pose, Intrinsics]]:
+def place_cameras(
+    preset: Preset, layout: Layout, count: int, width: int, rng: Generator
+) -> list[tuple[Pose, Intrinsics]]:
     height = width * 3 // 4
     if preset == Preset.PAPER:
         return [paper_camera(index, width) for index in range(count)]
@@ -116,7 +126,9 @@ def _random_view(middle: Array, layout: Layout, rng: Generator) -> Pose:
     while True:
         target = middle + rng.normal(0, [0.05, 0.05, 0.01])
         distance, tilt = rng.triangular(DISTANCE[0], 0.75, DISTANCE[1]), rng.triangular(TILT[0], 0.8 * TILT[1], TILT[1])
-        pose = orbit(target, distance, tilt, rng.uniform(0, 2 * np.pi)) @ from_rpy((0, 0, 0), (0, 0, rng.normal(0, 0.1)))
+        pose = orbit(target, distance, tilt, rng.uniform(0, 2 * np.pi)) @ from_rpy(
+            (0, 0, 0), (0, 0, rng.normal(0, 0.1))
+        )
         sight = np.linspace(middle + np.array([0, 0, 0.25]), pose[:3, 3], 40)
         inside = (np.abs(transform(invert(at), sight)) < body.shape.size / 2 + 0.02 for body, at in layout.fixtures)
         if not any(points.all(axis=1).any() for points in inside):

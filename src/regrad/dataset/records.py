@@ -115,4 +115,9 @@ class Record:
         edges, count = self.graph.edges, len(self.objects)
         mutual = sum((lower, upper) in edges for upper, lower in edges)
         one_way = len(edges) - mutual
-        return {"none": count * (count - 1) - 2 * one_way - mutual, "parent": one_way, "child": one_way, "bidirectional": mutual}
+        return {
+            "none": count * (count - 1) - 2 * one_way - mutual,
+            "parent": one_way,
+            "child": one_way,
+            "bidirectional": mutual,
+        }

@@ -39,5 +39,11 @@ def view_files(split: Path, version: Version, scene: str, view: str) -> ViewFile
         images = folder / "rgb.jpg", folder / "depth.png", folder / "segment.jpg"
     else:
         name = f"{scene}_{view}"
-        images = split / f"RGBImages/{name}.jpg", split / f"DepthImages/{name}.png", split / f"SegmentationImages/{name}.png"
-    return ViewFiles(*images, folder / "camera_info.json", split / scene / f"{scene}_view_{view}.p", folder / f"{view}.json")  # type: ignore[call-arg]
+        images = (
+            split / f"RGBImages/{name}.jpg",
+            split / f"DepthImages/{name}.png",
+            split / f"SegmentationImages/{name}.png",
+        )
+    return ViewFiles(
+        *images, folder / "camera_info.json", split / scene / f"{scene}_view_{view}.p", folder / f"{view}.json"
+    )  # type: ignore[call-arg]

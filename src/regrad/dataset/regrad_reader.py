@@ -25,7 +25,10 @@ def scene_readers(split: Path) -> dict[str, Callable[[], Record]]:
     """For each scene of a split's folder, a function that reads it. Empty if the folder is in neither layout."""
     if (split / "mrts.json").exists():
         graphs, infos = _read_json(split / "mrts.json"), _read_json(split / "objects.json")
-        return {scene: partial(_read_scene, split, Version.V2, scene, graphs[scene], infos.get(scene)) for scene in sorted(graphs)}
+        return {
+            scene: partial(_read_scene, split, Version.V2, scene, graphs[scene], infos.get(scene))
+            for scene in sorted(graphs)
+        }
     return {path.parent.name: partial(_read_v1, path) for path in sorted(split.glob("*/mrt.json"))}
 
 
@@ -34,7 +37,11 @@ def read_rectangles(split: Path, scene: str, view: int) -> tuple[Array, Array, A
     path = view_files(split, Version.V1, scene, str(view)).rectangles
     rows = _read_json(path if path.exists() else split / scene / f"{view}.json")
     boxes = [(*centre, *size, degrees) for _, (centre, size, degrees), _ in rows]
-    return np.array([row[0] for row in rows], int), np.reshape(boxes, (-1, 5)), np.reshape([row[2] for row in rows], (-1, 4))
+    return (
+        np.array([row[0] for row in rows], int),
+        np.reshape(boxes, (-1, 5)),
+        np.reshape([row[2] for row in rows], (-1, 4)),
+    )
 
 
 def _read_json(path: Path) -> Any:
@@ -55,10 +62,18 @@ def _read_scene(split: Path, version: Version, scene: str, graph: Any, infos: An
         described = {info["obj_id"]: info for view in files for info in infos[view]}
         if not described or sorted(described) != list(range(1, len(described) + 1)):
             raise ValueError(f"its object ids {sorted(described)} do not count from 1")
-        objects = [ObjectLabel(info["model_id"], info["category"], _pose(info["6D_pose"])) for _, info in sorted(described.items())]
+        objects = [
+            ObjectLabel(info["model_id"], info["category"], _pose(info["6D_pose"]))
+            for _, info in sorted(described.items())
+        ]
         edges = [(_number(upper), _number(lower)) for upper, parents in graph.items() for lower in parents]
         views = [_view(paths, version, int(view), infos[view]) for view, paths in files.items()]
-        return Record(objects, SupportGraph.certain(edges), views, _grasps([paths.cloud for paths in files.values()], len(objects)))
+        return Record(
+            objects,
+            SupportGraph.certain(edges),
+            views,
+            _grasps([paths.cloud for paths in files.values()], len(objects)),
+        )
     except (KeyError, IndexError, TypeError, ValueError, AttributeError) as error:
         raise InputError(f"scene {scene} in {split} does not follow REGRAD's layout: {error!r}") from error
 
@@ -81,7 +96,10 @@ def _view(files: ViewFiles, version: Version, number: int, infos: list[dict[str,
     height, width = depth.shape
     if files.camera.exists():
         camera = _read_json(files.camera)
-        pose, intrinsics = np.reshape(camera["extrinsic"], (4, 4)) @ BLENDER_TO_OPTICAL, Intrinsics.from_matrix(camera["intrinisic"], width, height)
+        pose, intrinsics = (
+            np.reshape(camera["extrinsic"], (4, 4)) @ BLENDER_TO_OPTICAL,
+            Intrinsics.from_matrix(camera["intrinisic"], width, height),
+        )
     else:
         pose, intrinsics = paper_camera(number - 1, width)
     return View(pose, intrinsics, depth, labels, read_image(files.color, "RGB"))

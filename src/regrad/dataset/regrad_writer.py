@@ -47,10 +47,14 @@ def write_json(path: Path, content: Any) -> None:
 
 def write_image(path: Path, image: Array) -> None:
     options = [cv2.IMWRITE_JPEG_QUALITY, 95] if path.suffix == ".jpg" else []
-    write_atomically(path, cv2.imencode(path.suffix, image[..., ::-1] if image.ndim == 3 else image, options)[1].tobytes())
+    write_atomically(
+        path, cv2.imencode(path.suffix, image[..., ::-1] if image.ndim == 3 else image, options)[1].tobytes()
+    )
 
 
-def _write_scene(record: Record, split: Path, scene: str, version: Version) -> tuple[dict[str, list[str]], dict[str, Any]]:
+def _write_scene(
+    record: Record, split: Path, scene: str, version: Version
+) -> tuple[dict[str, list[str]], dict[str, Any]]:
     if version == Version.V1 and len(record.objects) > V1_MAX_ID:
         raise InputError(f"scene {scene} has {len(record.objects)} objects, and V1's masks hold {V1_MAX_ID}; export V2")
     names = {n: f"{label.category}-{n}" for n, label in enumerate(record.objects, 1)}
@@ -64,7 +68,9 @@ def _write_scene(record: Record, split: Path, scene: str, version: Version) -> t
         coded = np.where(view.instances > 0, 10 * view.labels + 1, view.labels)
         write_image(files.mask, coded if version == Version.V1 else view.labels)
         extrinsic = view.T_world_camera @ BLENDER_TO_OPTICAL
-        write_json(files.camera, {"intrinisic": view.intrinsics.matrix.ravel().tolist(), "extrinsic": extrinsic.tolist()})
+        write_json(
+            files.camera, {"intrinisic": view.intrinsics.matrix.ravel().tolist(), "extrinsic": extrinsic.tolist()}
+        )
         if version == Version.V1:
             write_json(files.camera.with_name("info.json"), infos[str(number)])
         write_atomically(files.cloud, pickle.dumps(_cloud_and_grasps(record, view) | whole_scene, protocol=4))
@@ -87,7 +93,9 @@ def _object_infos(record: Record, view: View, parents: list[list[str]]) -> list[
     infos = []
     for number, label in enumerate(record.objects, 1):
         rows, columns = np.nonzero(view.labels == number)
-        corners = cv2.boxPoints(cv2.minAreaRect(np.column_stack([columns, rows]))).round(1).tolist() if len(rows) else None
+        corners = (
+            cv2.boxPoints(cv2.minAreaRect(np.column_stack([columns, rows]))).round(1).tolist() if len(rows) else None
+        )
         infos.append({
             "model_name": label.category, "category": label.category, "model_id": label.name, "obj_id": number,
             "6D_pose": _pose_values(label.pose), "parent_list": parents[number - 1], "scale": [1, 1, 1],
@@ -104,7 +112,10 @@ def _scene_clouds(record: Record) -> dict[str, Array]:
     points = surfaces.points[surfaces.owners > 0]
     points, steps = points[one_per_voxel(points, CLOUD_VOXEL)], np.arange(-0.5, 0.5, CLOUD_VOXEL)
     table = np.stack(np.meshgrid(steps, steps, TABLE_HEIGHT), axis=-1).reshape(-1, 3)
-    return {"scene_cloud": points.astype(np.float32), "scene_cloud_table": np.vstack([points, table]).astype(np.float32)}
+    return {
+        "scene_cloud": points.astype(np.float32),
+        "scene_cloud_table": np.vstack([points, table]).astype(np.float32),
+    }
 
 
 def _cloud_and_grasps(record: Record, view: View) -> dict[str, Array]:

@@ -44,7 +44,13 @@ class _BufferedArray(_Stub):
 
 
 class _Unpickler(pickle.Unpickler):
-    STAND_INS: ClassVar = {"_reconstruct": _Array, "_frombuffer": _BufferedArray, "ndarray": _Stub, "dtype": _Dtype, "scalar": _Stub}
+    STAND_INS: ClassVar = {
+        "_reconstruct": _Array,
+        "_frombuffer": _BufferedArray,
+        "ndarray": _Stub,
+        "dtype": _Dtype,
+        "scalar": _Stub,
+    }
 
     def find_class(self, module: str, name: str) -> Any:
         if module.partition(".")[0] == "numpy" and name in self.STAND_INS:

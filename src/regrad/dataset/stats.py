@@ -27,7 +27,9 @@ def dataset_stats(records: Iterable[Record]) -> dict[str, Any]:
         tally.update(scenes=1, images=len(record.views), grasps=len(grasps), good=int((grasps.antipodal > 0.5).sum()))
         antipodal += float(grasps.antipodal.sum())
         tried, free = grasps.select(grasps.lifted >= 0), record.graph.free(range(1, len(record.objects) + 1))
-        lifts.append(np.column_stack([tried.antipodal, tried.lifted, tried.disturbed.any(axis=1), np.isin(tried.owners, free)]))
+        lifts.append(
+            np.column_stack([tried.antipodal, tried.lifted, tried.disturbed.any(axis=1), np.isin(tried.owners, free)])
+        )
     outcomes = np.concatenate(lifts)
     return {
         "table_1": {
@@ -51,8 +53,13 @@ def _lift_stats(outcomes: Array) -> dict[str, Any]:
     bands = np.digitize(scores, SCORE_BANDS[1:-1])
     return {
         "held": share(held.sum(), len(held)),
-        "antipodal_auc": round(float(mannwhitneyu(scores[held], scores[~held]).statistic / held.sum() / (~held).sum()), 3),
-        **{f"held_at_{SCORE_BANDS[k]}–{SCORE_BANDS[k + 1]}": share(held[bands == k].sum(), (bands == k).sum()) for k in np.unique(bands)},
+        "antipodal_auc": round(
+            float(mannwhitneyu(scores[held], scores[~held]).statistic / held.sum() / (~held).sum()), 3
+        ),
+        **{
+            f"held_at_{SCORE_BANDS[k]}–{SCORE_BANDS[k + 1]}": share(held[bands == k].sum(), (bands == k).sum())
+            for k in np.unique(bands)
+        },
         "moved_others_when_free": share(disturbed[held & free].sum(), (held & free).sum()),
         "moved_others_when_loaded": share(disturbed[held & ~free].sum(), (held & ~free).sum()),
     }

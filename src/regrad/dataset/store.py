@@ -69,9 +69,14 @@ def encode(record: Record) -> bytes:
     arrays |= {f"grasp_{column.name}": getattr(record.grasps, column.name) for column in fields(GraspLabels)}
     images = {}
     for k, view in enumerate(record.views):
-        images |= {f"depth_{k}": cv2.imencode(".png", view.depth)[1], f"labels_{k}": cv2.imencode(".png", view.labels)[1]}
+        images |= {
+            f"depth_{k}": cv2.imencode(".png", view.depth)[1],
+            f"labels_{k}": cv2.imencode(".png", view.labels)[1],
+        }
         if view.color is not None:
-            images[f"color_{k}"] = cv2.imencode(".jpg", view.color[..., ::-1], [cv2.IMWRITE_JPEG_QUALITY, JPEG_QUALITY])[1]
+            images[f"color_{k}"] = cv2.imencode(
+                ".jpg", view.color[..., ::-1], [cv2.IMWRITE_JPEG_QUALITY, JPEG_QUALITY]
+            )[1]
     content = io.BytesIO()
     with zipfile.ZipFile(content, "w") as archive:
         for name, array in (arrays | images).items():
@@ -112,7 +117,9 @@ class SceneFile:
             )
         camera = self._header["views"][index]
         color = None if color is None else cv2.cvtColor(color, cv2.COLOR_BGR2RGB)
-        return View(np.array(camera["pose"]), Intrinsics(*camera["intrinsics"]), np.asarray(depth), np.asarray(labels), color)
+        return View(
+            np.array(camera["pose"]), Intrinsics(*camera["intrinsics"]), np.asarray(depth), np.asarray(labels), color
+        )
 
     def grasps(self) -> GraspLabels:
         with self._open() as archive:
@@ -127,7 +134,12 @@ class SceneFile:
                 own_parts = tuple(next(parts) for _ in body["parts"])
                 colors = archive.get(f"face_colors_{k}")
                 shape = Shape(body["name"], body["category"], next(vertices), next(faces), own_parts, colors)
-                placed.append((Body(shape, texture, body["mass"], body["friction"], tuple(body["damping"])), np.array(body["pose"])))
+                placed.append(
+                    (
+                        Body(shape, texture, body["mass"], body["friction"], tuple(body["damping"])),
+                        np.array(body["pose"]),
+                    )
+                )
         return Layout(tuple(placed[: len(self.objects)]), tuple(placed[len(self.objects) :]))
 
     def record(self) -> Record:

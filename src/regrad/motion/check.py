@@ -19,7 +19,9 @@ def check_trajectory(
         raise TaskError(Outcome.UNSAFE_TRAJECTORY, f"refused a trajectory that {fault}")
 
 
-def _fault(trajectory: Trajectory, joints: Array, situation: Situation, model: CollisionModel, share: float) -> str | None:
+def _fault(
+    trajectory: Trajectory, joints: Array, situation: Situation, model: CollisionModel, share: float
+) -> str | None:
     times, positions, robot = trajectory.times, trajectory.positions, model.robot
     if len(times) < 2 or not all(np.isfinite(values).all() for values in vars(trajectory).values()):
         return "is empty or not finite"
@@ -33,7 +35,9 @@ def _fault(trajectory: Trajectory, joints: Array, situation: Situation, model: C
     speeds = np.diff(positions, axis=0) / steps
     if (np.abs(np.vstack([speeds, trajectory.velocities])) > SPEED_TOLERANCE * share * robot.max_speeds).any():
         return "is too fast"
-    accelerations = np.diff(speeds, axis=0, prepend=0, append=0) / ((np.pad(steps, ((1, 0), (0, 0))) + np.pad(steps, ((0, 1), (0, 0)))) / 2)
+    accelerations = np.diff(speeds, axis=0, prepend=0, append=0) / (
+        (np.pad(steps, ((1, 0), (0, 0))) + np.pad(steps, ((0, 1), (0, 0)))) / 2
+    )
     if (np.abs(accelerations) > ACCELERATION_TOLERANCE * share * robot.arm.max_acceleration).any():
         return "accelerates too hard"
     hit = model.first_hit(densified(positions), situation)

@@ -66,12 +66,16 @@ class CollisionModel:
 
     def hand_points(self, gap: float) -> Array:
         """The hand's surface in the flange's frame."""
-        return transform(np.linalg.inv(self.kinematics.T_base_flange_at_zero), self._hand_spheres(round(gap, 3)).centres)
+        return transform(
+            np.linalg.inv(self.kinematics.T_base_flange_at_zero), self._hand_spheres(round(gap, 3)).centres
+        )
 
     def in_view(self, frame: Frame, joints: Array, gap: float, table_height: float) -> Mask:
         """The pixels that show the robot."""
         spheres = Spheres.joined([self._arm, self._hand_spheres(round(gap, 3))])
-        motions = body_motions(joints, self.kinematics.axes, self.kinematics.pivots)[np.repeat(spheres.members[:, 1], spheres.members[:, 0])]
+        motions = body_motions(joints, self.kinematics.axes, self.kinematics.pivots)[
+            np.repeat(spheres.members[:, 1], spheres.members[:, 0])
+        ]
         surface = np.einsum("nij,nj->ni", motions[:, :3, :3], spheres.centres) + motions[:, :3, 3]
         near = (frame.depth > 0) & (frame.points[..., 2] > table_height + 0.005)
         near[near] = np.isfinite(KDTree(surface).query(frame.points[near], distance_upper_bound=ROBOT_IN_VIEW)[0])
@@ -81,7 +85,9 @@ class CollisionModel:
         poses = self.robot.link_poses(np.zeros(len(self.robot.joints)), gap)
         placed = {name: transform(poses[name], points) for name, points in self._hand.items()}
         palm = Spheres.covering(placed.pop(self._palm), HAND_SPACING, FLANGE_BODY, Part.ARM)
-        return Spheres.joined([palm, Spheres.covering(np.concatenate(list(placed.values())), HAND_SPACING, FLANGE_BODY, Part.FINGER)])
+        return Spheres.joined(
+            [palm, Spheres.covering(np.concatenate(list(placed.values())), HAND_SPACING, FLANGE_BODY, Part.FINGER)]
+        )
 
     def _spheres_for(self, situation: Situation) -> Spheres:
         parts = [self._arm, self._hand_spheres(round(situation.gap, 3))]
@@ -99,7 +105,9 @@ def _first_hit(
     placed, bounds = np.empty((len(clusters), 3)), np.empty((FLANGE_BODY + 1, 2, 3))
     for joints in path:
         motions = body_motions(joints, axes, pivots)
-        hit = _hits_world(motions, centres, clusters, members, heights, blocks, corner, table, boxes, is_contact, placed)
+        hit = _hits_world(
+            motions, centres, clusters, members, heights, blocks, corner, table, boxes, is_contact, placed
+        )
         if hit:
             return hit
         if _hits_itself(motions, centres, clusters, members, placed, bounds):
@@ -128,7 +136,9 @@ def _hits_world(
         placed[c, 0], placed[c, 1], placed[c, 2] = x, y, z
         reach, radius = clusters[c, 3], clusters[c, 4]
         near_box = _in_box(x, y, z, reach, boxes)
-        near_columns = z - reach < table or _in_column(x - corner[0], y - corner[1], z - table, reach, blocks, CELL * COARSE)
+        near_columns = z - reach < table or _in_column(
+            x - corner[0], y - corner[1], z - table, reach, blocks, CELL * COARSE
+        )
         if part == _BASE or not (near_box or near_columns):
             continue
         may_touch = is_contact and part in (_FINGER, _HELD)
@@ -138,7 +148,11 @@ def _hits_world(
                 return _BOX
             if z - (0 if may_touch else radius) < table and not (may_touch and part == _HELD):
                 return _TABLE
-            if near_columns and not may_touch and _in_column(x - corner[0], y - corner[1], z - table, radius, heights, CELL):
+            if (
+                near_columns
+                and not may_touch
+                and _in_column(x - corner[0], y - corner[1], z - table, radius, heights, CELL)
+            ):
                 return _PILE
     return _FREE
 
@@ -148,7 +162,10 @@ def _in_column(x: float, y: float, z: float, radius: float, heights: Array, cell
     for row in range(max(int((y - radius) / cell), 0), min(int((y + radius) / cell) + 1, heights.shape[0])):
         for column in range(max(int((x - radius) / cell), 0), min(int((x + radius) / cell) + 1, heights.shape[1])):
             if heights[row, column] > max(z - radius, 0):
-                dx, dy = max(abs((column + 0.5) * cell - x) - cell / 2, 0), max(abs((row + 0.5) * cell - y) - cell / 2, 0)
+                dx, dy = (
+                    max(abs((column + 0.5) * cell - x) - cell / 2, 0),
+                    max(abs((row + 0.5) * cell - y) - cell / 2, 0),
+                )
                 if dx**2 + dy**2 + max(z - heights[row, column], 0) ** 2 < radius**2:
                     return True
     return False
@@ -181,8 +198,14 @@ def _hits_itself(motions: Array, centres: Array, clusters: Array, members: Array
         for b in range(a):
             if members[b, 1] + 3 > body:
                 break
-            apart = (placed[a, 0] - placed[b, 0]) ** 2 + (placed[a, 1] - placed[b, 1]) ** 2 + (placed[a, 2] - placed[b, 2]) ** 2
-            if apart < (clusters[a, 3] + clusters[b, 3]) ** 2 and _clusters_meet(motions, centres, clusters, members, a, b):
+            apart = (
+                (placed[a, 0] - placed[b, 0]) ** 2
+                + (placed[a, 1] - placed[b, 1]) ** 2
+                + (placed[a, 2] - placed[b, 2]) ** 2
+            )
+            if apart < (clusters[a, 3] + clusters[b, 3]) ** 2 and _clusters_meet(
+                motions, centres, clusters, members, a, b
+            ):
                 return True
     return False
 

@@ -56,7 +56,10 @@ class EmbeddedPlanner:
         """The direct way, then arches over it, which look predictable, and last a random search."""
         yield densified(np.array([start, goal]), WAYPOINT_STEP)
         for height in ARCH_HEIGHTS:
-            above = [self._kinematics.solutions(shifted(self._kinematics.flange(q), height * UP), q)[:1] for q in (start, goal)]
+            above = [
+                self._kinematics.solutions(shifted(self._kinematics.flange(q), height * UP), q)[:1]
+                for q in (start, goal)
+            ]
             yield _rounded(np.array([start, *above[0], *above[1], goal]))
         for seed in range(1, SEARCHES + 1):
             if (path := self._search(start, goal, situation, seed)) is not None:

@@ -29,7 +29,9 @@ class Kinematics:
         self._T_flange_last = invert(self.T_base_flange_at_zero) @ make_pose(self.pivots[-1])
 
     def flange(self, joints: Array) -> Pose:
-        return np.asarray(body_motions(np.asarray(joints, float), self.axes, self.pivots)[-1] @ self.T_base_flange_at_zero)
+        return np.asarray(
+            body_motions(np.asarray(joints, float), self.axes, self.pivots)[-1] @ self.T_base_flange_at_zero
+        )
 
     def solutions(self, T_base_flange: Pose, near: Array) -> list[Array]:
         """Within the limits, nearest first, each joint wound the way that is nearest."""
@@ -54,7 +56,9 @@ def body_motions(joints: Array, axes: Array, pivots: Array) -> Array:
             step[r, r] = cos + (1 - cos) * axis[r] ** 2
             step[r, after] = (1 - cos) * axis[r] * axis[after] - sin * axis[before]
             step[r, before] = (1 - cos) * axis[r] * axis[before] + sin * axis[after]
-            step[r, 3] = pivots[j, r] - step[r, 0] * pivots[j, 0] - step[r, 1] * pivots[j, 1] - step[r, 2] * pivots[j, 2]
+            step[r, 3] = (
+                pivots[j, r] - step[r, 0] * pivots[j, 0] - step[r, 1] * pivots[j, 1] - step[r, 2] * pivots[j, 2]
+            )
         for r in range(4):
             for c in range(4):
                 for k in range(4):

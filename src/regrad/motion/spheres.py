@@ -58,5 +58,7 @@ def surface_points(solids: Iterable[Array], spacing: float) -> Array:
         hull = ConvexHull(solid)
         area = max(int(6 * hull.area / spacing**2), 1)
         corners.append(solid[hull.vertices])
-        inner.append(trimesh.sample.sample_surface(trimesh.Trimesh(solid, hull.simplices, process=False), area, seed=0)[0])
+        inner.append(
+            trimesh.sample.sample_surface(trimesh.Trimesh(solid, hull.simplices, process=False), area, seed=0)[0]
+        )
     return np.concatenate(corners + inner)

@@ -28,7 +28,9 @@ def timed(path: Array, kinematics: Kinematics, speed_share: float, hand_speed: f
     constraints = [JointVelocityConstraint(speeds), JointAccelerationConstraint(accelerations)]
     spline = toppra.SplineInterpolator(knots / knots[-1], points, bc_type="natural")
     grid = np.linspace(0, 1, max(GRID_POINTS, 3 * len(path)))
-    motion = toppra.algorithm.TOPPRA(constraints, spline, grid, parametrizer="ParametrizeConstAccel").compute_trajectory()
+    motion = toppra.algorithm.TOPPRA(
+        constraints, spline, grid, parametrizer="ParametrizeConstAccel"
+    ).compute_trajectory()
     if motion is None:
         raise PlanningError("the path cannot be timed")
     times = np.linspace(0, motion.duration, int(motion.duration / SAMPLE_TIME) + 3)

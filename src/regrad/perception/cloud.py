@@ -17,10 +17,15 @@ class Cloud:
     def __init__(self, table: Tabletop, instances: Array) -> None:
         self.table, self.instances = table, instances
         heights = table.points[..., 2]
-        rows, columns = np.nonzero(table.seen & ((instances > 0) | ((heights > table.clearance) & (heights < MAX_PILE_HEIGHT))))
+        rows, columns = np.nonzero(
+            table.seen & ((instances > 0) | ((heights > table.clearance) & (heights < MAX_PILE_HEIGHT)))
+        )
         points, owners = table.smooth_points[rows, columns], instances[rows, columns]
         owned = points[owners > 0]
-        low, high = owned.min(axis=0, initial=np.inf) - OBSTACLE_REACH, owned.max(axis=0, initial=-np.inf) + OBSTACLE_REACH
+        low, high = (
+            owned.min(axis=0, initial=np.inf) - OBSTACLE_REACH,
+            owned.max(axis=0, initial=-np.inf) + OBSTACLE_REACH,
+        )
         near = np.flatnonzero(((points > low) & (points < high)).all(axis=1))
         # The shift keeps two objects that share a voxel from hiding each other.
         kept = near[one_per_voxel(points[near] + np.outer(owners[near], (0, 0, 1)), SPACING)]

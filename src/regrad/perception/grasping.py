@@ -19,7 +19,9 @@ SAME_TURN = np.cos(np.radians(15))
 Scorer = Callable[[Cloud, Proposals], Array]
 
 
-def shortlist(cloud: Cloud, object_id: int, gripper: Gripper, rng: np.random.Generator) -> tuple[Proposals, dict[str, int]]:
+def shortlist(
+    cloud: Cloud, object_id: int, gripper: Gripper, rng: np.random.Generator
+) -> tuple[Proposals, dict[str, int]]:
     """The likeliest by geometry, and a third at random, since geometry misjudges some good ones."""
     proposals, rejected = propose(cloud, object_id, gripper, rng)
     order = np.argsort(-geometric_scores(cloud, proposals))
@@ -42,7 +44,10 @@ class ScoredProposals:
         objects = []
         for object_id, (_, rejected) in found.items():
             kept = _distinct(poses, order[proposals.owners[order] == object_id])
-            grasps = (Grasp(poses[k], float(proposals.openings[k]), float(proposals.widths[k]), float(scores[k])) for k in kept)
+            grasps = (
+                Grasp(poses[k], float(proposals.openings[k]), float(proposals.widths[k]), float(scores[k]))
+                for k in kept
+            )
             objects.append(SceneObject(object_id, tuple(grasps), rejected))
         return objects
 

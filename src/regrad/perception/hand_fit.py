@@ -20,12 +20,16 @@ def in_axes(points: Array, index: int, origin: Array, axes: Array) -> tuple[floa
 
 
 @jit_leaf
-def deepest_tip(local: Array, middle: float, opening: float, sections: Array, finger_length: float, margin: float) -> float:
+def deepest_tip(
+    local: Array, middle: float, opening: float, sections: Array, finger_length: float, margin: float
+) -> float:
     """How far along z the fingertips can come before any part of the hand, centred at y = `middle`, meets a point."""
     deepest = np.inf
     for i in range(len(local)):
         if local[i, 2] - margin < deepest:
-            deepest = min(deepest, local[i, 2] + lead(local[i, 0], local[i, 1] - middle, opening, sections, finger_length, margin))
+            deepest = min(
+                deepest, local[i, 2] + lead(local[i, 0], local[i, 1] - middle, opening, sections, finger_length, margin)
+            )
     return deepest
 
 
@@ -34,7 +38,11 @@ def lead(x: float, y: float, opening: float, sections: Array, finger_length: flo
     """How far past a point at (x, y) the fingertips are when the hand first meets it."""
     for s in range(len(sections)):
         is_hollow = sections[s, 0] < finger_length and abs(y) < opening / 2 - margin
-        if abs(x) < sections[s, 2] + margin and abs(y) < sections[s, 3] + sections[s, 4] * opening + margin and not is_hollow:
+        if (
+            abs(x) < sections[s, 2] + margin
+            and abs(y) < sections[s, 3] + sections[s, 4] * opening + margin
+            and not is_hollow
+        ):
             return float(sections[s, 0] - margin)
     return np.inf
 
@@ -63,7 +71,9 @@ def within(points: Array, centre: Array, radius: float) -> Array:
     """The indices of the points in a ball."""
     near, count = np.empty(len(points), np.int64), 0
     for i in range(len(points)):
-        if (points[i, 0] - centre[0]) ** 2 + (points[i, 1] - centre[1]) ** 2 + (points[i, 2] - centre[2]) ** 2 < radius**2:
+        if (points[i, 0] - centre[0]) ** 2 + (points[i, 1] - centre[1]) ** 2 + (
+            points[i, 2] - centre[2]
+        ) ** 2 < radius**2:
             near[count] = i
             count += 1
     return near[:count]

@@ -6,9 +6,9 @@ import numpy as np
 
 from regrad.core.arrays import Array
 from regrad.core.box import Box
+from regrad.core.choices import Method
 from regrad.core.errors import InputError
 from regrad.core.frame import Frame
-from regrad.core.choices import Method
 from regrad.core.methods import Methods
 from regrad.core.scene import Scene
 from regrad.perception.cloud import Cloud

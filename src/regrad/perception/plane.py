@@ -59,7 +59,10 @@ def _sample(frame: Frame, workspace: Box | None) -> tuple[Array, Array, Array]:
 def _hypotheses(points: Array, eye: Array) -> Array:
     """Planes through three points each. Two are the nearest of a few draws, and so likely on the first one's surface."""
     rng = np.random.default_rng(0)
-    first, draws = points[rng.integers(len(points), size=HYPOTHESES)], points[rng.integers(len(points), size=(HYPOTHESES, 16))]
+    first, draws = (
+        points[rng.integers(len(points), size=HYPOTHESES)],
+        points[rng.integers(len(points), size=(HYPOTHESES, 16))],
+    )
     nearest = np.argsort(np.linalg.norm(draws - first[:, None], axis=2), axis=1)[:, :2, None]
     sides = np.take_along_axis(draws, nearest, axis=1) - first[:, None]
     normals = unit(np.cross(sides[:, 0], sides[:, 1]))
@@ -90,5 +93,5 @@ def _merit(plane: Array, points: Array, inliers: Mask, weights: Array, frame: Fr
     merit = own**0.5 * (standing + 0.01 * weights.sum()) * (own / (own + overhead + beneath)) ** 2
     if frame.T_base_camera is None:
         # An upright camera sees a table's normal point up the image, and a wall's point down it or sideways.
-        merit *= np.exp(-max(plane[1] + 0.1, 0) ** 2 / 0.08 - plane[0] ** 2 / 0.3)
+        merit *= np.exp(-(max(plane[1] + 0.1, 0) ** 2) / 0.08 - plane[0] ** 2 / 0.3)
     return float(merit)

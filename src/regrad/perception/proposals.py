@@ -63,7 +63,9 @@ def propose(cloud: Cloud, object_id: int, gripper: Gripper, rng: Generator) -> t
     anchors = rng.choice(members, min(ANCHORS, len(members)), replace=False, p=chances / chances.sum())
     axes = _orientations(cloud, anchors, members, rng)
     sight = unit(cloud.points[anchors] - cloud.table.eye)
-    allowed = (-axes[..., 2, 2] > np.cos(MAX_APPROACH_TILT)) & (np.einsum("akj,aj->ak", axes[..., 2], sight) > MIN_FACING)
+    allowed = (-axes[..., 2, 2] > np.cos(MAX_APPROACH_TILT)) & (
+        np.einsum("akj,aj->ak", axes[..., 2], sight) > MIN_FACING
+    )
     found, rejected = _fit_all(
         cloud.points, cloud.normals, cloud.owners, anchors, axes, allowed,
         gripper.sections, gripper.finger_length, gripper.max_opening, gripper.tip_overhang,
@@ -159,11 +161,22 @@ def _fit_all(
             # Only what the fingers allow is checked with the whole hand, against the whole scene.
             passed = first
             if total > first:
-                size = _localise(points, everything, origin, frame, half_width(sections) + MARGIN, found[first, 9] + MARGIN, local, index)
+                size = _localise(
+                    points,
+                    everything,
+                    origin,
+                    frame,
+                    half_width(sections) + MARGIN,
+                    found[first, 9] + MARGIN,
+                    local,
+                    index,
+                )
             for row in found[first:total]:
                 wanted, middle, opening = row[9], row[10], row[13]
                 floor = deepest_over_plane(origin[2] + middle * frame[2, 1] - TABLE_MARGIN, frame[2], opening, sections)
-                tip = min(wanted, floor, deepest_tip(local[:size], middle, opening, sections, finger_length, MARGIN - 1e-4))
+                tip = min(
+                    wanted, floor, deepest_tip(local[:size], middle, opening, sections, finger_length, MARGIN - 1e-4)
+                )
                 row[14] -= wanted - tip
                 if wanted - tip > 0.008 or row[14] < MIN_BITE:
                     reason = _TABLE if tip == floor else _BLOCKED
@@ -177,7 +190,9 @@ def _fit_all(
 
 
 @jit_leaf
-def _localise(points: Array, which: Array, origin: Array, axes: Array, reach_x: float, reach_z: float, local: Array, index: Array) -> int:
+def _localise(
+    points: Array, which: Array, origin: Array, axes: Array, reach_x: float, reach_z: float, local: Array, index: Array
+) -> int:
     size = 0
     for i in which:
         x, y, z = in_axes(points, i, origin, axes)
@@ -244,7 +259,9 @@ def _is_own(local: Array, index: Array, owners: Array, anchor: int, low: float, 
 
 
 @jit_leaf
-def _describe(local: Array, index: Array, normals: Array, frame: Array, low: float, high: float, tip: float, row: Array) -> int:
+def _describe(
+    local: Array, index: Array, normals: Array, frame: Array, low: float, high: float, tip: float, row: Array
+) -> int:
     """Write the width, bite, facing and squareness of what is between the fingers; return how many points that is."""
     count, first, square = 0, tip, 0.0
     row[15] = row[16] = 0

@@ -16,7 +16,9 @@ def plausible(table: Tabletop, instances: Array) -> Array:
     owners, points = instances[owned], table.points[owned]
     counts = np.bincount(owners, minlength=instances.max() + 1)
     areas = np.bincount(owners, (table.frame.depth[owned] / table.frame.intrinsics.fx) ** 2, len(counts))
-    centres = np.column_stack([np.bincount(owners, axis, len(counts)) for axis in points.T]) / np.maximum(counts, 1)[:, None]
+    centres = (
+        np.column_stack([np.bincount(owners, axis, len(counts)) for axis in points.T]) / np.maximum(counts, 1)[:, None]
+    )
     spread = np.bincount(owners, np.sum((points - centres[owners]) ** 2, axis=1), len(counts)) / np.maximum(counts, 1)
     kept = (areas > MIN_AREA) & (spread < MAX_SPREAD**2) & (centres[:, 2] > 0) & table.is_in_bounds(centres)
     return np.asarray((np.cumsum(kept) * kept).astype(np.int32)[instances] * table.seen)

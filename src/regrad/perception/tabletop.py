@@ -33,7 +33,9 @@ class Tabletop:
     @cached_property
     def points(self) -> Array:
         """(H, W, 3) in the table's frame."""
-        return transform(self.T_table_camera.astype(np.float32), self.frame.intrinsics.rays * self.frame.depth[..., None])
+        return transform(
+            self.T_table_camera.astype(np.float32), self.frame.intrinsics.rays * self.frame.depth[..., None]
+        )
 
     @cached_property
     def clearance(self) -> Array:
@@ -62,13 +64,17 @@ class Tabletop:
         points, seen, clearance = (image[::step, ::step] for image in (self.points, self.seen, self.clearance))
         level = (seen & (np.abs(points[..., 2]) < clearance)).astype(np.uint8)
         # Opening drops the thin lines where walls and chairs cross the plane.
-        count, regions, stats, _ = cv2.connectedComponentsWithStats(cv2.morphologyEx(level, cv2.MORPH_OPEN, np.ones((3, 3))))
+        count, regions, stats, _ = cv2.connectedComponentsWithStats(
+            cv2.morphologyEx(level, cv2.MORPH_OPEN, np.ones((3, 3)))
+        )
         areas = stats[:, cv2.CC_STAT_AREA] * (np.arange(count) > 0)
         table = (areas > 0.1 * areas.max())[regions] if count > 1 else seen
         inward, limits = half_planes(cv2.approxPolyDP(footprint(points[table]), 0.01, True)[:, 0])
         # A side is the table's real edge only where the camera sees past it, down to something lower.
         sunken = seen & (points[..., 2] < -DROP)
-        crossings = self.eye[:2] + (points[sunken][:, :2] - self.eye[:2]) * (self.eye[2] / (self.eye[2] - points[sunken][:, 2:]))
+        crossings = self.eye[:2] + (points[sunken][:, :2] - self.eye[:2]) * (
+            self.eye[2] / (self.eye[2] - points[sunken][:, 2:])
+        )
         outside = limits - crossings @ inward.T
         nearest = outside.argmax(axis=1)[np.abs(outside.max(axis=1)) < DROP]
         is_edge = np.bincount(nearest, minlength=len(limits)) >= 5

@@ -29,7 +29,9 @@ class _Track:
 
 def surface_share(points: Array, other: Array) -> float:
     """The share of `points` that lie on the surface given by `other`."""
-    if (points.min(axis=0) > other.max(axis=0) + SAME_SURFACE).any() or (other.min(axis=0) > points.max(axis=0) + SAME_SURFACE).any():
+    if (points.min(axis=0) > other.max(axis=0) + SAME_SURFACE).any() or (
+        other.min(axis=0) > points.max(axis=0) + SAME_SURFACE
+    ).any():
         return 0.0
     return float(np.isfinite(KDTree(other).query(points, distance_upper_bound=SAME_SURFACE)[0]).mean())
 
@@ -43,7 +45,9 @@ class Tracker:
 
     def update(self, scene: Scene) -> Scene:
         seen, known = [_track_of(scene, i) for i in scene.ids], list(self._tracks)
-        likeness = np.array([[_likeness(new, old) for old in self._tracks.values()] for new in seen]).reshape(len(seen), len(known))
+        likeness = np.array([[_likeness(new, old) for old in self._tracks.values()] for new in seen]).reshape(
+            len(seen), len(known)
+        )
         # A moved object has only its looks to go by, so it is recognised only if nothing else could be it.
         by_looks = (likeness > 0) & (likeness < MIN_OVERLAP)
         in_place = likeness >= MIN_OVERLAP
@@ -55,7 +59,9 @@ class Tracker:
         ids = [matches.get(row) or next(self._fresh_ids) for row in range(len(seen))]
         for track in self._tracks.values():
             track.missed += 1
-        remembered = {i: track for i, track in self._tracks.items() if track.missed <= MEMORY and not _is_gone(track, scene)}
+        remembered = {
+            i: track for i, track in self._tracks.items() if track.missed <= MEMORY and not _is_gone(track, scene)
+        }
         self._tracks = remembered | dict(zip(ids, seen, strict=True))
         return scene.renumbered(dict(zip(scene.ids, ids, strict=True)))
 
@@ -81,5 +87,7 @@ def _is_gone(track: _Track, scene: Scene) -> bool:
     """Whether the camera now sees through most of where the object was."""
     frame = scene.frame
     points = transform(invert(frame.T_scene_camera), track.points)
-    columns, rows = np.clip(np.rint(frame.intrinsics.project(points)), 0, np.array(frame.depth.shape[::-1]) - 1).astype(int).T
+    columns, rows = (
+        np.clip(np.rint(frame.intrinsics.project(points)), 0, np.array(frame.depth.shape[::-1]) - 1).astype(int).T
+    )
     return bool((frame.depth[rows, columns] > points[:, 2] + SAME_SURFACE).mean() > 0.5)

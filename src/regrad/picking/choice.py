@@ -30,7 +30,8 @@ class Failures:
     def rules_out(self, choice: Choice) -> bool:
         pose = choice.grasp.pose
         return self.count(choice.object_id) >= MAX_FAILURES or any(
-            np.linalg.norm(old.grasp.pose[:3, 3] - pose[:3, 3]) < SAME_PLACE and abs(old.grasp.pose[:3, 1] @ pose[:3, 1]) > SAME_TURN
+            np.linalg.norm(old.grasp.pose[:3, 3] - pose[:3, 3]) < SAME_PLACE
+            and abs(old.grasp.pose[:3, 1] @ pose[:3, 1]) > SAME_TURN
             for old in self.tried
         )
 
@@ -47,7 +48,11 @@ def next_objects(scene: Scene, target: int | None) -> list[list[int]]:
     likely = scene.graph.free(scene.ids if target is None else scene.graph.above(target) | {target})
     free = scene.graph.free(wary.free(scene.ids if target is None else wary.above(target) | {target}))
     # In a cycle with the target, the other object goes first.
-    groups = [[i for i in free if i != target], [i for i in likely if i not in free and i != target], [i for i in likely if i == target]]
+    groups = [
+        [i for i in free if i != target],
+        [i for i in likely if i not in free and i != target],
+        [i for i in likely if i == target],
+    ]
     return [group for group in groups if group]
 
 
@@ -58,7 +63,9 @@ def ranked(scene: Scene, ids: Iterable[int], failures: Failures) -> list[Choice]
     return sorted(choices, key=lambda choice: -choice.grasp.score * np.exp(-2 * scene.graph.load(choice.object_id)))
 
 
-def dead_end(scene: Scene, ids: list[int], target: int | None, failures: Failures, unreachable: dict[int, str]) -> TaskError:
+def dead_end(
+    scene: Scene, ids: list[int], target: int | None, failures: Failures, unreachable: dict[int, str]
+) -> TaskError:
     reasons = {i: _reason(scene, i, failures, unreachable) for i in ids}
     subjects = {i: f"object {i}" + ("" if target in (None, i) else " rests on the target and") for i in ids}
     message = "; ".join(f"{subjects[i]} {reason}" for i, (_, reason) in reasons.items())

@@ -33,6 +33,9 @@ class HeldObject:
         lowest = max(min(bottom, *levels) - 0.01, table_height) if levels else table_height
         behind = seen + HIDDEN_DEPTH * unit((seen - scene.frame.T_scene_camera[:3, 3]) * [1, 1, 0])
         top = np.vstack([seen, behind])
-        layers = [np.column_stack([top[:, :2], np.minimum(top[:, 2], z)]) for z in np.arange(lowest, top[:, 2].max() + SPACING, 2 * SPACING)]
+        layers = [
+            np.column_stack([top[:, :2], np.minimum(top[:, 2], z)])
+            for z in np.arange(lowest, top[:, 2].max() + SPACING, 2 * SPACING)
+        ]
         points = np.vstack([top, *layers])
         return cls(points[one_per_voxel(points, SPACING)], lowest, bottom)

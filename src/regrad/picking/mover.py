@@ -92,5 +92,7 @@ class Mover:
         self._run(self._planner.line(joints, shift, APPROACH_SPEED, plan.approach.situation))
 
     def _run(self, motion: Motion, max_force: float | None = None) -> bool:
-        check_trajectory(motion.trajectory, self._cell.joints(), motion.situation, self._planner.model, self._speed_share)
+        check_trajectory(
+            motion.trajectory, self._cell.joints(), motion.situation, self._planner.model, self._speed_share
+        )
         return self._cell.move(motion.trajectory, max_force)

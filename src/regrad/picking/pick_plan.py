@@ -60,7 +60,9 @@ class PickPlanner:
     def __init__(self, planner: Planner, model: CollisionModel) -> None:
         self.planner, self.model, self.kinematics = planner, model, model.kinematics
 
-    def plan(self, start: Array, grasp: Grasp, held: HeldObject, obstacles: Obstacles, zones: Sequence[DropZone]) -> PickPlan:
+    def plan(
+        self, start: Array, grasp: Grasp, held: HeldObject, obstacles: Obstacles, zones: Sequence[DropZone]
+    ) -> PickPlan:
         """Raises `PlanningError` if this grasp will not do, and `ZoneFullError` if the object has nowhere to go."""
         open_hand = Situation(obstacles, grasp.opening)
         entering = replace(open_hand, is_contact=True)
@@ -110,7 +112,13 @@ class PickPlanner:
         raise PlanningError(f"the robot would meet {hit}" if hit else "it is out of the arm's reach")
 
     def _place(
-        self, lifted: Array, flange: Pose, held: HeldObject, carrying: Situation, opening: float, zones: Sequence[DropZone]
+        self,
+        lifted: Array,
+        flange: Pose,
+        held: HeldObject,
+        carrying: Situation,
+        opening: float,
+        zones: Sequence[DropZone],
     ) -> tuple[Motion, Motion, Motion]:
         """The object goes down as it lay. Its bottom is unseen, so the last stretch feels for the table."""
         table, touching = carrying.obstacles.table_height, replace(carrying, is_contact=True)

@@ -38,7 +38,9 @@ class Picker:
         self._mover = Mover(cell, self.planner, config.arm.speed)
         self.zones_emptied()
         # Until the first look, the workspace may be full.
-        self._seen = self._placed.with_solid(np.array(np.meshgrid(*zip(config.workspace.min, config.workspace.max, strict=True))).reshape(3, -1).T)
+        self._seen = self._placed.with_solid(
+            np.array(np.meshgrid(*zip(config.workspace.min, config.workspace.max, strict=True))).reshape(3, -1).T
+        )
 
     def zones_emptied(self) -> None:
         areas = (self.config.workspace, *self.config.drop_zones)
@@ -92,7 +94,10 @@ class Picker:
             scene, looks_left = self.look(), EXTRA_LOOKS
             if target and choice.object_id == wanted and not fault:
                 if target.still_in_place(scene):
-                    raise TaskError(Outcome.TARGET_LOST, f"something was delivered, but the target, object {wanted}, is still in the pile")
+                    raise TaskError(
+                        Outcome.TARGET_LOST,
+                        f"something was delivered, but the target, object {wanted}, is still in the pile",
+                    )
                 return f"delivered object {wanted}"
         return "the workspace is clear"
 
@@ -114,12 +119,18 @@ class Picker:
                 i = choice.object_id
                 zones = [zone for zone in self.config.drop_zones if (zone.use == "delivery") == (i == target)]
                 try:
-                    return choice, self.planner.plan(self._cell.joints(), choice.grasp, shapes[i], self._obstacles, zones)
+                    return choice, self.planner.plan(
+                        self._cell.joints(), choice.grasp, shapes[i], self._obstacles, zones
+                    )
                 except PlanningError as error:
                     unreachable.setdefault(i, str(error))
                 except ZoneFullError:
                     no_room.add(i)
-        raise ZoneFullError() if no_room else dead_end(scene, [i for ids in groups for i in ids], target, failures, unreachable)
+        raise (
+            ZoneFullError()
+            if no_room
+            else dead_end(scene, [i for ids in groups for i in ids], target, failures, unreachable)
+        )
 
     def _move(self, choice: Choice, plan: PickPlan, target: int | None) -> str | None:
         """Carry the plan out. Return what went wrong, if anything did."""

@@ -29,7 +29,9 @@ def free_places(obstacles: Obstacles, zones: Sequence[DropZone], held: Array, ha
         nearest = np.clip(middle[:2], zone.min, zone.max)
         swing = np.arctan2(*nearest[::-1]) - np.arctan2(*middle[1::-1])
         for order, turn in enumerate(TURNS):
-            searches.append((order, float(np.linalg.norm(nearest - middle[:2])), swing + turn, np.s_[bottom:top, left:right]))
+            searches.append(
+                (order, float(np.linalg.norm(nearest - middle[:2])), swing + turn, np.s_[bottom:top, left:right])
+            )
     for _, _, turn, window in sorted(searches, key=lambda search: search[:2]):
         centring = from_rpy((0, 0, 0), (0, 0, turn)) @ make_pose(-middle)
         outside = np.ones(obstacles.heights.shape, bool)

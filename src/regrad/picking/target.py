@@ -21,13 +21,17 @@ class Target:
     def __init__(self, name: int | Array, scene: Scene) -> None:
         if isinstance(name, int):
             if name not in scene.ids:
-                raise TaskError(Outcome.UNKNOWN_TARGET, f"there is no object {name}; the objects in view are {scene.ids}")
+                raise TaskError(
+                    Outcome.UNKNOWN_TARGET, f"there is no object {name}; the objects in view are {scene.ids}"
+                )
             self.id, point = name, scene.centre(name)
         else:
             self.id, point = scene.object_near(name, POINT_TOLERANCE) or 0, name
             if not self.id:
                 where = ", ".join(f"{value:.3f}" for value in name)
-                raise TaskError(Outcome.UNKNOWN_TARGET, f"no object is seen within {100 * POINT_TOLERANCE:g} cm of ({where})")
+                raise TaskError(
+                    Outcome.UNKNOWN_TARGET, f"no object is seen within {100 * POINT_TOLERANCE:g} cm of ({where})"
+                )
         self._remember(scene, point)
 
     def follow(self, scene: Scene) -> int:
@@ -36,7 +40,10 @@ class Target:
         elif self.id in scene.ids:
             point = scene.centre(self.id)
         else:
-            raise TaskError(Outcome.TARGET_LOST, f"object {self.id}, the target, has moved or is hidden, and no object in view is surely it")
+            raise TaskError(
+                Outcome.TARGET_LOST,
+                f"object {self.id}, the target, has moved or is hidden, and no object in view is surely it",
+            )
         self._remember(scene, point)
         return self.id
 
@@ -46,7 +53,9 @@ class Target:
         if found is None:
             return None
         now, before = (points[:: len(points) // SUBSAMPLE + 1] for points in (scene.points(found), self._surface))
-        return found if max(surface_share(now, self._surface), surface_share(before, scene.points(found))) > 0.6 else None
+        return (
+            found if max(surface_share(now, self._surface), surface_share(before, scene.points(found))) > 0.6 else None
+        )
 
     def _remember(self, scene: Scene, point: Array) -> None:
         self._surface = scene.points(self.id)

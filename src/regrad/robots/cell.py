@@ -96,10 +96,14 @@ class CellFile(Settings):
             raise ValueError("drop_zones needs a zone with use 'aside' and one with use 'delivery'")
         for zone in self.drop_zones:
             if np.less(zone.min, self.workspace.max[:2]).all() and np.greater(zone.max, self.workspace.min[:2]).all():
-                raise ValueError(f"the drop zone at {zone.min} overlaps the workspace, so objects would be picked again")
+                raise ValueError(
+                    f"the drop zone at {zone.min} overlaps the workspace, so objects would be picked again"
+                )
         for box in (self.workspace, *self.obstacles):
             if np.abs([box.min, box.max]).max() > MAX_PLAUSIBLE_LENGTH:
-                raise ValueError(f"the box at {box.min} lies over {MAX_PLAUSIBLE_LENGTH:g} m away; lengths are in metres")
+                raise ValueError(
+                    f"the box at {box.min} lies over {MAX_PLAUSIBLE_LENGTH:g} m away; lengths are in metres"
+                )
         if not self.workspace.min[2] < self.table_height < self.workspace.max[2]:
             raise ValueError("the workspace must reach from below the table's top to above it")
         return self

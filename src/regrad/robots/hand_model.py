@@ -34,7 +34,15 @@ def _plain_model(gripper: Gripper) -> Model:
             palm.append(_corners((-widest, widest), half_width, heights))
     links = [Link("palm", None, Joint("root"), tuple(palm), PALM_MASS)]
     for name, side, mimics in ((gripper.joint, 1, None), (f"{gripper.joint}_opposite", -1, (gripper.joint, 1.0))):
-        joint = Joint(name, "prismatic", np.eye(4), np.array([side, 0.0, 0.0]), (0, gripper.max_opening / 2), FINGER_SPEED, mimics=mimics)
+        joint = Joint(
+            name,
+            "prismatic",
+            np.eye(4),
+            np.array([side, 0.0, 0.0]),
+            (0, gripper.max_opening / 2),
+            FINGER_SPEED,
+            mimics=mimics,
+        )
         links.append(Link(f"{name}_link", "palm", joint, tuple(part * [side, 1, 1] for part in finger), FINGER_MASS))
     return Model(tuple(links))
 

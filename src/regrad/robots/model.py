@@ -124,5 +124,12 @@ def _joint(joint: Any, path: Path) -> Joint:
         raise InputError(f"{path}: {joint.name} must be fixed, or revolute or prismatic with speed and effort limits")
     mimics = (joint.mimic.joint, joint.mimic.multiplier) if joint.mimic else None
     return Joint(
-        joint.name, joint.type, origin, unit(joint.axis), (limit.lower, limit.upper), limit.velocity, limit.effort, mimics
+        joint.name,
+        joint.type,
+        origin,
+        unit(joint.axis),
+        (limit.lower, limit.upper),
+        limit.velocity,
+        limit.effort,
+        mimics,
     )

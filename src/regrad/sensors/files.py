@@ -43,7 +43,9 @@ def read_frame(folder: str | Path) -> Frame:
     color = next((read_image(files[name], "RGB") for name in COLOR_NAMES if name in files), None)
     info = _CameraInfo.read(files.get("camera_info.yaml", folder / "camera_info.yaml"))
     try:
-        frame = Frame(color, depth, Intrinsics.from_matrix(info.camera_matrix.data, info.image_width, info.image_height))
+        frame = Frame(
+            color, depth, Intrinsics.from_matrix(info.camera_matrix.data, info.image_width, info.image_height)
+        )
         return undistorted(frame, info.distortion_model, info.distortion_coefficients.data)
     except InputError as error:
         raise InputError(f"{folder}: {error}") from error
@@ -51,7 +53,10 @@ def read_frame(folder: str | Path) -> Frame:
 
 def read_image(path: Path, mode: str | None = None) -> Array:
     try:
-        with warnings.catch_warnings(action="ignore", category=Image.DecompressionBombWarning), Image.open(path) as image:
+        with (
+            warnings.catch_warnings(action="ignore", category=Image.DecompressionBombWarning),
+            Image.open(path) as image,
+        ):
             if max(image.size) > MAX_IMAGE_SIDE:
                 raise InputError(f"{path} is {image.width}×{image.height}; the limit is {MAX_IMAGE_SIDE} pixels a side")
             return np.array(image.convert(mode) if mode else image)

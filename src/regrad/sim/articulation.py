@@ -53,14 +53,19 @@ class Fingers:
         self._body, self._gripper, self.force = articulation.body, gripper, force
         self._speed = model.driven_joints[0].max_speed
         positions = np.linspace(*sorted(point.position for point in (gripper.stroke[0], gripper.stroke[-1])), 9)
-        self._levers = positions, np.abs(np.gradient([gripper.gap_at(position) / 2 for position in positions], positions))
+        self._levers = (
+            positions,
+            np.abs(np.gradient([gripper.gap_at(position) / 2 for position in positions], positions)),
+        )
         # PhysX's tendons give wrong forces in a linkage, so its loops are closed with real pins instead.
         at_rest = model.link_poses({})
         for pin in gripper.pins:
             first, second = (articulation.links[name] for name in pin.links)
             joint = physx.PhysxDriveComponent(first)
             joint.parent = second
-            joint.pose_in_child, joint.pose_in_parent = (sapien.Pose(invert(at_rest[name]) @ make_pose(pin.at)) for name in pin.links)
+            joint.pose_in_child, joint.pose_in_parent = (
+                sapien.Pose(invert(at_rest[name]) @ make_pose(pin.at)) for name in pin.links
+            )
             joint.set_limit_x(0, 0)
             joint.set_limit_z(0, 0)
             first.entity.add_component(joint)
@@ -103,7 +108,9 @@ class Fingers:
             joint.set_drive_velocity_target(ratio * speed)
 
 
-def _component(link: Link, parent: physx.PhysxArticulationLinkComponent | None, friction: float) -> physx.PhysxArticulationLinkComponent:
+def _component(
+    link: Link, parent: physx.PhysxArticulationLinkComponent | None, friction: float
+) -> physx.PhysxArticulationLinkComponent:
     component = physx.PhysxArticulationLinkComponent(parent)
     component.name = link.name
     attach(component, link.shapes, friction, link.mass if link.shapes else 0)

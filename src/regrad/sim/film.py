@@ -79,5 +79,7 @@ class Film:
         palette = strip.quantize(255, Image.Quantize.FASTOCTREE)
         first, *rest = (frame.quantize(palette=palette, dither=Image.Dither.NONE) for frame in frames)
         durations = [1000 * PERIOD / SPEED_UP] * len(rest) + [2000]
-        first.save(folder / "animation.gif", save_all=True, append_images=rest, duration=durations, loop=0, optimize=False)
+        first.save(
+            folder / "animation.gif", save_all=True, append_images=rest, duration=durations, loop=0, optimize=False
+        )
         return f"Saved {folder / 'animation.gif'} and {folder / 'overview.png'}"

@@ -56,7 +56,9 @@ class FloatingHand:
         hand = hand_model(gripper)
         links = [Link("rail", None, Joint("root"))]
         for name, axis in zip(SLIDES, np.eye(3), strict=True):
-            links.append(Link(name, links[-1].name, Joint(name, "prismatic", axis=axis, limits=(-1, 1), max_speed=2), mass=0.3))
+            links.append(
+                Link(name, links[-1].name, Joint(name, "prismatic", axis=axis, limits=(-1, 1), max_speed=2), mass=0.3)
+            )
         self._hand = Articulation(world, Model(tuple(links)).with_tool(hand, SLIDES[-1], np.eye(4)), PARKED, friction)
         self._hand.body.solver_position_iterations = 12
         self._fingers = Fingers(self._hand, gripper, hand, force)
@@ -76,7 +78,9 @@ class FloatingHand:
             frozenset(number for number, shift in shifts.items() if np.linalg.norm(shift) > DISTURBED),
             frozenset(gripped),
             gap,
-            frozenset(n for n in gripped if abs(starts[n].q @ self.world.actors[n].entity_pose.q) < np.cos(MAX_SWING / 2)),
+            frozenset(
+                n for n in gripped if abs(starts[n].q @ self.world.actors[n].entity_pose.q) < np.cos(MAX_SWING / 2)
+            ),
         )
 
     def _grip_and_lift(self, grasp: Grasp, retreat: Array) -> set[int]:

@@ -22,7 +22,9 @@ KINECT_STEP = 1 / (8 * 580 * 0.075)  # 1/m: an eighth of a pixel of disparity, o
 def protocol(depth: Array, labels: Array, focal: float, rng: Generator) -> tuple[Array, Array]:
     """The benchmarks' camera: white noise, and holes at edges and grazing angles."""
     noisy = depth + PROTOCOL_NOISE * depth**2 * rng.standard_normal(depth.shape, np.float32)
-    holes = (_at_edges(depth) & (rng.random(depth.shape, np.float32) < 0.5)) | (_slope(depth, focal) > np.tan(np.radians(80)))
+    holes = (_at_edges(depth) & (rng.random(depth.shape, np.float32) < 0.5)) | (
+        _slope(depth, focal) > np.tan(np.radians(80))
+    )
     return _without(noisy, holes), labels
 
 
@@ -30,7 +32,9 @@ def structured_light(depth: Array, labels: Array, focal: float, rng: Generator) 
     """A Kinect v1 or SR300: the projector's shadows, ragged edges, and disparity in steps."""
     holes = _shadows(depth, focal, rng) | (_slope(depth, focal) > np.tan(np.radians(rng.uniform(72, 86))))
     holes |= _field(depth, rng.uniform(4, 16), rng) > rng.uniform(2.3, 5)
-    depth, labels, holes = _ragged([depth, labels, holes.astype(np.uint8)], rng.uniform(0.3, 1.3), rng.uniform(3, 7), rng)
+    depth, labels, holes = _ragged(
+        [depth, labels, holes.astype(np.uint8)], rng.uniform(0.3, 1.3), rng.uniform(3, 7), rng
+    )
     depth = _smoothed(depth, rng.uniform(0.6, 2.0), EDGE_JUMP * rng.uniform(0.4, 1.2))
     step = KINECT_STEP * rng.uniform(0.4, 1.3)
     disparity = 1 / np.maximum(depth, 0.05) + step * rng.uniform(0.15, 0.5) * _field(depth, rng.uniform(2, 5), rng)
@@ -43,7 +47,9 @@ def active_stereo(depth: Array, labels: Array, focal: float, rng: Generator) -> 
     """A RealSense D400: rounded, swollen shapes and a wavy surface."""
     holes = _shadows(depth, focal, rng) & (_field(depth, 25, rng) > rng.uniform(-1.5, 1))
     holes |= _field(depth, rng.uniform(6, 20), rng) > rng.uniform(2.5, 5)
-    depth, labels, holes = _ragged([depth, labels, holes.astype(np.uint8)], rng.uniform(0.5, 1.8), rng.uniform(6, 14), rng)
+    depth, labels, holes = _ragged(
+        [depth, labels, holes.astype(np.uint8)], rng.uniform(0.5, 1.8), rng.uniform(6, 14), rng
+    )
     depth = _smoothed(depth, rng.uniform(1.5, 6), rng.uniform(0.03, 0.25))
     waves = _field(depth, rng.uniform(8, 24), rng) + 0.25 * _field(depth, 3, rng) + _field(depth, 80, rng)
     return _without(depth + rng.uniform(0.0006, 0.0035) * depth**2 * waves, holes > 0), labels
@@ -80,7 +86,8 @@ def paper_augmentations(depth: Array, labels: Array, focal: float, rng: Generato
 
 
 SENSORS: dict[str, Sensor] = {
-    sensor.__name__: sensor for sensor in (protocol, structured_light, active_stereo, time_of_flight, paper_augmentations)
+    sensor.__name__: sensor
+    for sensor in (protocol, structured_light, active_stereo, time_of_flight, paper_augmentations)
 }
 
 
@@ -96,7 +103,9 @@ def _field(like: Array, grain: float, rng: Generator) -> Array:
 
 
 def _at_edges(depth: Array) -> Mask:
-    return np.asarray(cv2.morphologyEx(depth, cv2.MORPH_GRADIENT, cv2.getStructuringElement(cv2.MORPH_CROSS, (3, 3))) > EDGE_JUMP)
+    return np.asarray(
+        cv2.morphologyEx(depth, cv2.MORPH_GRADIENT, cv2.getStructuringElement(cv2.MORPH_CROSS, (3, 3))) > EDGE_JUMP
+    )
 
 
 def _slope(depth: Array, focal: float) -> Array:
@@ -110,7 +119,10 @@ def _slope(depth: Array, focal: float) -> Array:
 def _shadows(depth: Array, focal: float, rng: Generator) -> Mask:
     """What a projector beside the lens cannot light: where its columns run backward along a row."""
     order = np.s_[:, :: rng.choice([-1, 1])]
-    columns = np.arange(depth.shape[1], dtype=np.float32) + focal * rng.uniform(0.02, 0.075) / np.where(depth > 0, depth, 9)[order]
+    columns = (
+        np.arange(depth.shape[1], dtype=np.float32)
+        + focal * rng.uniform(0.02, 0.075) / np.where(depth > 0, depth, 9)[order]
+    )
     return np.asarray(columns < np.maximum.accumulate(columns, axis=1) - 0.5)[order]
 
 

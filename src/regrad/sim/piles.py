@@ -38,7 +38,11 @@ class Site:
 
 
 def build_pile(
-    bodies: Sequence[Body], fixtures: Sequence[tuple[Body, Pose]], site: Site, moves: Mapping[str, float], rng: Generator
+    bodies: Sequence[Body],
+    fixtures: Sequence[tuple[Body, Pose]],
+    site: Site,
+    moves: Mapping[str, float],
+    rng: Generator,
 ) -> Layout:
     """Add the bodies one by one, each by a move drawn from `moves`. Those that will not stay are left out."""
     builder = _Builder(Layout((), tuple(fixtures)).build(DROP_TIMESTEP, DROP_GRAVITY), site, rng)
@@ -97,7 +101,9 @@ class _Builder:
         rotation = self._yaw() @ self._resting(shape)
         poses = (self._lowered(shape, rotation, self._random_spot(growth)) for growth in np.linspace(0.4, 1.7, 24))
         fitting = [pose for pose in poses if self.site.bounds.contains(transform(pose, shape.outline)).all()]
-        return min(fitting, key=lambda pose: pose[2, 3], default=self._lowered(shape, rotation, self.site.bounds.centre))
+        return min(
+            fitting, key=lambda pose: pose[2, 3], default=self._lowered(shape, rotation, self.site.bounds.centre)
+        )
 
     def on_top(self, shape: Shape) -> Pose | None:
         host = self._host(shape)
@@ -108,7 +114,9 @@ class _Builder:
         return self._lowered(shape, turn @ self._resting(shape), self.world.position(host) + offset)
 
     def nest(self, shape: Shape) -> Pose | None:
-        hosts = [n for n in self.outlines if len(self.world.bodies[n].shape.parts) > 4 and self.world.pose(n)[2, 2] > 0.95]
+        hosts = [
+            n for n in self.outlines if len(self.world.bodies[n].shape.parts) > 4 and self.world.pose(n)[2, 2] > 0.95
+        ]
         if not hosts:
             return None
         return self._lowered(shape, self._yaw(), self.world.position(self.rng.choice(hosts)))
@@ -116,7 +124,9 @@ class _Builder:
     def bridge(self, shape: Shape) -> Pose | None:
         """Flat across the two objects whose tops are most nearly level."""
         tops = {n: np.append(self.world.position(n)[:2], outline[:, 2].max()) for n, outline in self.outlines.items()}
-        spans = [(a, b) for i, a in tops.items() for j, b in tops.items() if i < j and max(a[2], b[2]) < self.floor + 0.22]
+        spans = [
+            (a, b) for i, a in tops.items() for j, b in tops.items() if i < j and max(a[2], b[2]) < self.floor + 0.22
+        ]
         spans = [(a, b) for a, b in spans if 0.06 < np.linalg.norm((a - b)[:2]) < shape.size.max() + 0.03]
         if not spans:
             return None
@@ -128,7 +138,9 @@ class _Builder:
         host = self.rng.choice(list(self.outlines))
         height = self.outlines[host][:, 2].max() - self.floor
         slope = np.clip(np.arcsin(min(height / shape.size.max() + 0.15, 1)), 0.25, 1.15)
-        return self._pushed(shape, self._heading(host, jitter=0.2), from_rpy((0, 0, 0), (0, slope, 0))[:3, :3] @ _flat(shape), host)
+        return self._pushed(
+            shape, self._heading(host, jitter=0.2), from_rpy((0, 0, 0), (0, slope, 0))[:3, :3] @ _flat(shape), host
+        )
 
     def flush(self, shape: Shape) -> Pose | None:
         """Square against a neighbour, or square on top of it with one side level."""

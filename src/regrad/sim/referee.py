@@ -45,7 +45,9 @@ class Referee:
         config = self._workcell.config
         zones = [zone for zone in config.drop_zones if use in (None, zone.use)]
         positions = {number: self._world.position(number) for number in self._world.bodies if number not in self._held}
-        return {n for n, at in positions.items() if at[2] > config.table_height and any(zone.contains(at) for zone in zones)}
+        return {
+            n for n, at in positions.items() if at[2] > config.table_height and any(zone.contains(at) for zone in zones)
+        }
 
     @property
     def is_retrieved(self) -> bool:

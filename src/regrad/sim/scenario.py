@@ -34,7 +34,9 @@ class Scenario:
 
 
 def cell_fixtures(config: CellFile) -> list[Fixture]:
-    corners = np.array([(0, 0), *(corner[:2] for area in (config.workspace, *config.drop_zones) for corner in (area.min, area.max))])
+    corners = np.array(
+        [(0, 0), *(corner[:2] for area in (config.workspace, *config.drop_zones) for corner in (area.min, area.max))]
+    )
     top = Box(
         min=(*(corners.min(axis=0) - TABLE_BORDER), config.table_height - 0.05),
         max=(*(corners.max(axis=0) + TABLE_BORDER), config.table_height),

@@ -5,10 +5,10 @@ from numpy.random import Generator
 
 from regrad.core.arrays import Pose
 from regrad.core.box import Box
+from regrad.core.choices import Split
 from regrad.core.poses import from_rpy
 from regrad.sim.body import Body
 from regrad.sim.objects import textures
-from regrad.core.choices import Split
 from regrad.sim.objects.library import ProceduralLibrary
 from regrad.sim.objects.solids import Solid, block, disc, open_box
 

@@ -54,7 +54,11 @@ class Surfaces:
         low, high = everything.min(axis=0) - NEAR_FIXTURE, everything.max(axis=0) + NEAR_FIXTURE
         for body, pose in layout.fixtures:
             corners = transform(pose, body.shape.outline)
-            if corners[:, 2].max() > table_height + 0.005 and (corners.max(axis=0) > low).all() and (corners.min(axis=0) < high).all():
+            if (
+                corners[:, 2].max() > table_height + 0.005
+                and (corners.max(axis=0) > low).all()
+                and (corners.min(axis=0) < high).all()
+            ):
                 points = transform(pose, body.shape.sample_surface(3 * SPACING, rng)[0])
                 points = points[((points > low) & (points < high)).all(axis=1) & (points[:, 2] > table_height)]
                 clouds.append((points, np.zeros_like(points), np.zeros(len(points), int)))
@@ -96,13 +100,22 @@ def _search(
                 if size < MIN_POINTS or (owners[held[:size]] != owners[anchor]).any():
                     continue
                 y = ys[:size].copy()
-                middle, width, inside = origin + (y.max() + y.min()) / 2 * axes[:, 1], y.max() - y.min(), held[:size].copy()
+                middle, width, inside = (
+                    origin + (y.max() + y.min()) / 2 * axes[:, 1],
+                    y.max() - y.min(),
+                    held[:size].copy(),
+                )
                 if _held(points, everything, middle, axes, hand, held, ys) != size:
                     continue
                 pose = np.eye(4)
                 pose[:3, :3], pose[:3, 3] = axes, middle + (tip - tip_overhang) * axes[:, 2]
                 found[total, :16] = pose.ravel()
-                found[total, 16:] = float(owners[anchor]), width, opening, antipodal_score(y, (normals[inside] * axes[:, 1]).sum(axis=1))
+                found[total, 16:] = (
+                    float(owners[anchor]),
+                    width,
+                    opening,
+                    antipodal_score(y, (normals[inside] * axes[:, 1]).sum(axis=1)),
+                )
                 total += 1
                 if total == count:
                     return found

@@ -8,6 +8,7 @@ from scipy.spatial import ConvexHull
 
 from regrad.core.arrays import Array
 from regrad.core.box import Box
+from regrad.core.choices import RendererName
 from regrad.core.frame import Intrinsics
 from regrad.core.poses import make_pose
 from regrad.motion.planner import Trajectory
@@ -17,7 +18,6 @@ from regrad.sim.articulation import Articulation, Fingers
 from regrad.sim.body import Body
 from regrad.sim.layout import FIXTURE_LABEL, Layout
 from regrad.sim.objects.textures import plain
-from regrad.core.choices import RendererName
 from regrad.sim.render.choose import make_renderer
 from regrad.sim.render.stage import Lighting, Picture, Prop, Skin
 from regrad.sim.scenario import Scenario
@@ -42,7 +42,9 @@ class Workcell:
         self._drives = [self.robot.joints[name] for name in robot.joint_names]
         self._indices = [self.robot.index[name] for name in robot.joint_names]
         for drive, joint in zip(self._drives, robot.joints, strict=True):
-            drive.set_drive_properties(STIFFNESS * joint.max_effort, DAMPING_TIME * STIFFNESS * joint.max_effort, joint.max_effort)
+            drive.set_drive_properties(
+                STIFFNESS * joint.max_effort, DAMPING_TIME * STIFFNESS * joint.max_effort, joint.max_effort
+            )
             drive.armature = [ARMATURE * joint.max_effort]
         opened = {robot.gripper.joint: robot.gripper.position_at(robot.gripper.max_opening)}
         self.robot.put(dict(zip(robot.joint_names, config.look_poses[0], strict=True)) | opened)
@@ -113,7 +115,10 @@ def _link_skins(config: CellFile) -> list[tuple[str, Skin]]:
         for points in link.shapes:
             hull = ConvexHull(points)
             triangles = points[hull.simplices]
-            is_inverted = np.sum(np.cross(*(triangles[:, 1:] - triangles[:, :1]).swapaxes(0, 1)) * hull.equations[:, :3], axis=1) < 0
+            is_inverted = (
+                np.sum(np.cross(*(triangles[:, 1:] - triangles[:, :1]).swapaxes(0, 1)) * hull.equations[:, :3], axis=1)
+                < 0
+            )
             triangles[is_inverted] = triangles[is_inverted, ::-1]
             color = HAND_COLOR if link.name in hand else ARM_COLORS[bool(np.ptp(points, axis=0).max() < 0.2)]
             skins.append((link.name, Skin.wrapped(triangles, plain(color))))
@@ -122,7 +127,10 @@ def _link_skins(config: CellFile) -> list[tuple[str, Skin]]:
 
 def _zone_props(config: CellFile) -> list[Prop]:
     """Paint on the table."""
-    boxes = [Box(min=(*zone.min, config.table_height - 0.01), max=(*zone.max, config.table_height + 2e-4)) for zone in config.drop_zones]
+    boxes = [
+        Box(min=(*zone.min, config.table_height - 0.01), max=(*zone.max, config.table_height + 2e-4))
+        for zone in config.drop_zones
+    ]
     return [
         Prop(Body.slab("zone", box, plain(ZONE_COLORS[zone.use])).skin, make_pose(box.centre), FIXTURE_LABEL)
         for zone, box in zip(config.drop_zones, boxes, strict=True)

@@ -8,7 +8,12 @@ from regrad.core.arrays import Array, Pose
 from regrad.core.poses import from_rpy
 from regrad.sim import noise
 
-SENSOR_SHARES = {noise.structured_light: 0.42, noise.active_stereo: 0.18, noise.time_of_flight: 0.12, noise.protocol: 0.28}
+SENSOR_SHARES = {
+    noise.structured_light: 0.42,
+    noise.active_stereo: 0.18,
+    noise.time_of_flight: 0.12,
+    noise.protocol: 0.28,
+}
 NO_COLOR_SHARE = 0.15
 
 
@@ -31,7 +36,11 @@ def photographed(color: Array | None, is_registered: bool, rng: Generator) -> Ar
     shift = rng.normal(0, 0.5 if is_registered else 2.0, 2)
     moved = cv2.warpAffine(color, np.array([[1, 0, shift[0]], [0, 1, shift[1]]]), size, borderMode=cv2.BORDER_REPLICATE)
     grey = rng.uniform(0, 0.6) ** 2
-    mixing = ((1 - grey) * np.eye(3)[rng.permutation(3)] + grey / 3) * rng.uniform(0.85, 1.15, (3, 1)) * rng.uniform(0.6, 1.3)
+    mixing = (
+        ((1 - grey) * np.eye(3)[rng.permutation(3)] + grey / 3)
+        * rng.uniform(0.85, 1.15, (3, 1))
+        * rng.uniform(0.6, 1.3)
+    )
     image = cv2.transform(cv2.GaussianBlur(moved, (0, 0), rng.uniform(0.4, 1.5)).astype(np.float32), mixing)
     light, glare = (
         cv2.resize(rng.standard_normal((cells, cells), np.float32), size, interpolation=cv2.INTER_CUBIC)
@@ -39,4 +48,6 @@ def photographed(color: Array | None, is_registered: bool, rng: Generator) -> Ar
     )
     grain = rng.standard_normal(size[::-1], np.float32) * rng.uniform(0, 6)
     added = 90 * np.maximum(glare - rng.uniform(1, 3), 0) + grain + rng.uniform(-15, 25)
-    return np.asarray(np.clip(image * (1 + rng.uniform(0, 0.15) * light)[..., None] + added[..., None], 0, 255), np.uint8)
+    return np.asarray(
+        np.clip(image * (1 + rng.uniform(0, 0.15) * light)[..., None] + added[..., None], 0, 255), np.uint8
+    )

@@ -23,7 +23,9 @@ RANK_SCALE = 10  # the chance of being tried halves about this far down the rank
 MIN_POINTS = 15
 
 
-def lift_examples(scene: SceneFile, gripper: Gripper, rng: Generator, scorer: Scorer = geometric_scores) -> dict[str, Array]:
+def lift_examples(
+    scene: SceneFile, gripper: Gripper, rng: Generator, scorer: Scorer = geometric_scores
+) -> dict[str, Array]:
     """`outcomes` has two columns: the object was lifted alone, and that was also done cleanly."""
     cloud = Cloud(*observed(scene.view(rng.integers(scene.view_count)), rng))
     free, chosen = scene.graph.free(cloud.members), []
@@ -32,13 +34,24 @@ def lift_examples(scene: SceneFile, gripper: Gripper, rng: Generator, scorer: Sc
             proposals = shortlist(cloud, object_id, gripper, rng)[0]
             if len(proposals):
                 chances = 1 / (1 + (np.arange(len(proposals)) / RANK_SCALE) ** 2)
-                ranks = rng.choice(len(proposals), min(LIFTS_PER_OBJECT, len(proposals)), replace=False, p=chances / chances.sum())
+                ranks = rng.choice(
+                    len(proposals), min(LIFTS_PER_OBJECT, len(proposals)), replace=False, p=chances / chances.sum()
+                )
                 chosen.append(proposals.select(np.argsort(-scorer(cloud, proposals))[ranks]))
     if not chosen:
         return {}
     proposals, trials, outcomes = Proposals.joined(chosen), Trials(scene.layout(), gripper), []
-    for owner, pose, opening, width in zip(proposals.owners.tolist(), proposals.poses, proposals.openings, proposals.widths, strict=True):
-        lift = trials.run(Grasp(shifted(cloud.table.T_scene_table @ pose, rng.normal(0, HAND_ERROR, 3)), opening, width, 0))
+    for owner, pose, opening, width in zip(
+        proposals.owners.tolist(), proposals.poses, proposals.openings, proposals.widths, strict=True
+    ):
+        lift = trials.run(
+            Grasp(shifted(cloud.table.T_scene_table @ pose, rng.normal(0, HAND_ERROR, 3)), opening, width, 0)
+        )
         outcomes.append((lift.holds(owner), lift.is_clean(owner, scene.graph.above(owner))))
     grids, measures = grasp_inputs(cloud, proposals)
-    return {"grids": grids, "measures": measures, "outcomes": np.array(outcomes), "geometric": geometric_scores(cloud, proposals)}
+    return {
+        "grids": grids,
+        "measures": measures,
+        "outcomes": np.array(outcomes),
+        "geometric": geometric_scores(cloud, proposals),
+    }

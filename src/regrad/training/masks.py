@@ -59,12 +59,16 @@ def _pair_loss(logits: Tensor, labels: Tensor, offsets: Sequence[tuple[int, int]
     padded, own = functional.pad(labels, (margin,) * 4), labels[:, None]
 
     def at(steps: Iterable[tuple[int, int]]) -> Tensor:
-        return torch.stack([padded[:, margin + v : margin + v + height, margin + u : margin + u + width] for v, u in steps], 1)
+        return torch.stack(
+            [padded[:, margin + v : margin + v + height, margin + u : margin + u + width] for v, u in steps], 1
+        )
 
     others, between = at(offsets), at((v // 2, u // 2) for v, u in offsets)
     counted, same = (own > 0) & (others > 0), others == own
     weights = counted * torch.where(same, 1 + (ACROSS_WEIGHT - 1) * (between != own), apart_weight)
-    return functional.binary_cross_entropy_with_logits(logits, same.float(), weights, reduction="sum") / (counted.sum() + 1)
+    return functional.binary_cross_entropy_with_logits(logits, same.float(), weights, reduction="sum") / (
+        counted.sum() + 1
+    )
 
 
 def _crop(view: View, instances: Array, rng: Generator) -> tuple[Array, Array]:

@@ -51,7 +51,10 @@ class Run:
         scenes, validation = ([str(path.resolve()) for path in paths] for paths in (self.scenes, self.validation))
         if set(scenes) & set(validation):
             raise InputError("the validation scenes are among the training scenes; give --data one split's folder")
-        digest, path = hashlib.sha256(repr((scenes, validation, self.seed)).encode()).hexdigest(), self.out / f"{name}.data"
+        digest, path = (
+            hashlib.sha256(repr((scenes, validation, self.seed)).encode()).hexdigest(),
+            self.out / f"{name}.data",
+        )
         if path.exists() and path.read_text() != digest:
             raise InputError(f"{self.out} holds a run of {name} with other data or another seed; use another --out")
         write_atomically(path, digest.encode())
@@ -64,7 +67,9 @@ def train_masks(run: Run) -> dict[str, float]:
 def train_relations(run: Run) -> dict[str, float]:
     def examples(name: str, scenes: Sequence[Path]) -> list[Examples]:
         views = range(min(RELATION_VIEWS, SceneFile(scenes[0]).view_count))
-        return [one for view in views for one in _collect(run, f"{name}_{view}", scenes, view, partial(_relations, view))]
+        return [
+            one for view in views for one in _collect(run, f"{name}_{view}", scenes, view, partial(_relations, view))
+        ]
 
     tasks = RelationTask(examples("relations", run.scenes)), RelationTask(examples("relations_val", run.validation))
     return _fit(run, "relations", *tasks, run.out)  # type: ignore[call-arg]
@@ -76,7 +81,9 @@ def train_grasps(run: Run, gripper: str, rounds: int) -> dict[str, float]:
     examples, teacher, report = [], None, {}
     for number in range(rounds):
         lift = partial(_lifts, gripper, teacher)
-        examples += _collect(run, f"lifts_{number}", run.scenes[number % 2 :: 2] if number else run.scenes, number, lift)
+        examples += _collect(
+            run, f"lifts_{number}", run.scenes[number % 2 :: 2] if number else run.scenes, number, lift
+        )
         validation = _collect(run, f"lifts_val_{number}", run.validation, VALIDATION_ROUND + number, lift)
         teacher = run.out / f"round_{number}"
         report = _fit(run, "grasps", GraspTask(examples), GraspTask(validation), teacher)
@@ -98,7 +105,9 @@ _scorer = cache(LearnedScorer)
 
 def _collect(run: Run, name: str, scenes: Sequence[Path], stream: int, make: Callable[..., Examples]) -> list[Examples]:
     """Each scene's examples are saved as they are made, so a rerun goes on from there."""
-    jobs = [(scene, run.out / "examples" / name / f"{k:05d}.npz", (run.seed, stream, k)) for k, scene in enumerate(scenes)]
+    jobs = [
+        (scene, run.out / "examples" / name / f"{k:05d}.npz", (run.seed, stream, k)) for k, scene in enumerate(scenes)
+    ]
     missing = [job for job in own_share(jobs) if not job[1].exists()]
     for _ in run.progress(parallel_map(partial(_save_examples, make), missing, run.workers), name, len(missing)):
         pass
@@ -117,8 +126,13 @@ def _save_examples(make: Callable[..., Examples], job: tuple[Path, Path, tuple[i
 
 
 def _fit(run: Run, name: str, task: Task, validation: Task, folder: Path) -> dict[str, float]:
-    model, losses = train(task, run.steps, run.seed, folder / f"{name}.checkpoint.safetensors", partial(run.progress, description=name))
-    batches = [[torch.from_numpy(array) for array in validation.batch(np.random.default_rng(k))] for k in range(VALIDATION_BATCHES)]
+    model, losses = train(
+        task, run.steps, run.seed, folder / f"{name}.checkpoint.safetensors", partial(run.progress, description=name)
+    )
+    batches = [
+        [torch.from_numpy(array) for array in validation.batch(np.random.default_rng(k))]
+        for k in range(VALIDATION_BATCHES)
+    ]
     with torch.no_grad():
         report = _calibrate(model, validation, batches) if isinstance(validation, GraspTask | RelationTask) else {}
         report["validation_loss"] = float(np.mean([validation.loss(model, batch).item() for batch in batches]))
@@ -132,7 +146,10 @@ def _fit(run: Run, name: str, task: Task, validation: Task, folder: Path) -> dic
 
 def _calibrate(model: nn.Module, task: GraspTask | RelationTask, batches: list[list[torch.Tensor]]) -> dict[str, float]:
     """Platt scaling on the validation examples. Reports the expected calibration error before it, in ten bins."""
-    logits, labels = (torch.cat(column).numpy().astype(float) for column in zip(*(task.predict(model, batch) for batch in batches), strict=True))
+    logits, labels = (
+        torch.cat(column).numpy().astype(float)
+        for column in zip(*(task.predict(model, batch) for batch in batches), strict=True)
+    )
 
     def loss(line: Array) -> float:
         return float(np.logaddexp(0, (1 - 2 * labels) * (line[0] * logits + line[1])).mean())
@@ -141,13 +158,19 @@ def _calibrate(model: nn.Module, task: GraspTask | RelationTask, batches: list[l
     model.get_buffer("calibration").copy_(torch.from_numpy(line))
     probabilities = 1 / (1 + np.exp(-logits))
     error = np.abs(np.bincount((probabilities * 10).astype(int), probabilities - labels)).sum() / len(labels)
-    return {"error_before_calibration": float(error), "calibration_scale": float(line[0]), "calibration_shift": float(line[1])}
+    return {
+        "error_before_calibration": float(error),
+        "calibration_scale": float(line[0]),
+        "calibration_shift": float(line[1]),
+    }
 
 
 def _plot(losses: list[float], validation: float, path: Path) -> None:
     window, figure = max(len(losses) // 100, 1), Figure((6, 3.5), layout="constrained")
     axes = figure.subplots(subplot_kw={"xlabel": "step", "ylabel": "loss", "yscale": "log"})
-    axes.plot(np.arange(window, len(losses) + 1), np.convolve(losses, np.ones(window) / window, "valid"), label="training")
+    axes.plot(
+        np.arange(window, len(losses) + 1), np.convolve(losses, np.ones(window) / window, "valid"), label="training"
+    )
     axes.plot(len(losses), validation, "o", label="validation")
     axes.legend()
     figure.savefig(path)

@@ -45,24 +45,35 @@ def depth_picture(depth: Array) -> Array:
 
 
 def tinted(image: Array, instances: Array) -> Array:
+    # The sensor's small holes would each get an outline.
+    instances = instances.astype(np.uint16)
+    instances = np.where(instances > 0, instances, cv2.morphologyEx(instances, cv2.MORPH_CLOSE, np.ones((5, 5))))
     colors, owned = PALETTE[(instances.astype(int) - 1) % len(PALETTE)], (instances > 0)[..., None]
-    border = cv2.morphologyEx(instances.astype(np.uint16), cv2.MORPH_GRADIENT, np.ones((3, 3)))[..., None] > 0
+    border = cv2.morphologyEx(instances, cv2.MORPH_GRADIENT, np.ones((3, 3)))[..., None] > 0
     grey = image.mean(axis=2, keepdims=True)
-    return np.asarray(np.where(owned, np.where(border, colors, 0.3 * image + 0.25 * grey + 0.42 * colors), 0.6 * image), np.uint8)
+    return np.asarray(
+        np.where(owned, np.where(border, colors, 0.3 * image + 0.25 * grey + 0.42 * colors), 0.6 * image), np.uint8
+    )
 
 
 class Sketch:
     """Draws in a frame's pixel coordinates on an enlarged window of it."""
 
     def __init__(self, frame: Frame, image: Array, instances: Array, width: int = PICTURE_WIDTH) -> None:
-        self._intrinsics, self._T_camera_scene, self._instances = frame.intrinsics, invert(frame.T_scene_camera), instances
+        self._intrinsics, self._T_camera_scene, self._instances = (
+            frame.intrinsics,
+            invert(frame.T_scene_camera),
+            instances,
+        )
         size = np.array(instances.shape[::-1])
         x, y, across, down = cv2.boundingRect((instances > 0).astype(np.uint8)) if instances.any() else (0, 0, *size)
         share = np.clip((np.array([across, down]) / size).max() * 1.35, MIN_ZOOM_SHARE, 1)
         self._corner = np.clip(np.array([x + across / 2, y + down / 2]) - share * size / 2, 0, (1 - share) * size)
         self._zoom = width / (share * size[0])
         box = (*self._corner, *np.minimum(self._corner + share * size, size))
-        self.image = Image.fromarray(image).resize((width, round(width * size[1] / size[0])), Image.Resampling.BICUBIC, box)
+        self.image = Image.fromarray(image).resize(
+            (width, round(width * size[1] / size[0])), Image.Resampling.BICUBIC, box
+        )
         self.pen = ImageDraw.Draw(self.image)
 
     def place(self, pixels: Array) -> Array:
@@ -79,7 +90,15 @@ class Sketch:
 
     def hand(self, grasp: Grasp, color: Color, width: int = 3) -> None:
         half = grasp.opening / 2
-        fork = [(0, -half, 0.01), (0, -half, -0.035), (0, 0, -0.035), (0, 0, -0.065), (0, 0, -0.035), (0, half, -0.035), (0, half, 0.01)]
+        fork = [
+            (0, -half, 0.01),
+            (0, -half, -0.035),
+            (0, 0, -0.035),
+            (0, 0, -0.065),
+            (0, 0, -0.035),
+            (0, half, -0.035),
+            (0, half, 0.01),
+        ]
         self.path(grasp.pose, np.array(fork), color, width)
 
     def path(self, pose: Pose, points: Array, color: Color, width: int) -> None:
@@ -114,7 +133,9 @@ def scene_sketch(scene: Scene, width: int = PICTURE_WIDTH) -> Sketch:
 
 def overview(scene: Scene) -> Image.Image:
     sketch, row = scene_sketch(scene), 40
-    picture = Image.new("RGB", (sketch.image.width + PANEL_WIDTH, max(sketch.image.height, 130 + row * len(scene.ids))), INK)
+    picture = Image.new(
+        "RGB", (sketch.image.width + PANEL_WIDTH, max(sketch.image.height, 130 + row * len(scene.ids))), INK
+    )
     picture.paste(sketch.image)
     pen, left = ImageDraw.Draw(picture), sketch.image.width + 18
     pen.text((left, 16), "Pick order" if scene.ids else "No objects found", PAPER, font(22))

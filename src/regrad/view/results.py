@@ -13,7 +13,10 @@ from regrad.view.overview import overview
 
 
 def save_results(scene: Scene, folder: Path) -> None:
-    for name, image in (("instances.png", Image.fromarray(scene.instances.astype(np.uint16))), ("overview.png", overview(scene))):
+    for name, image in (
+        ("instances.png", Image.fromarray(scene.instances.astype(np.uint16))),
+        ("overview.png", overview(scene)),
+    ):
         content = io.BytesIO()
         image.save(content, "PNG", compress_level=1)
         write_atomically(folder / name, content.getvalue())

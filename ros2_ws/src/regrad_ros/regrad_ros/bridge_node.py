@@ -42,14 +42,18 @@ class Bridge(CellNode):
         self._film = Film(self._workcell) if self.declare_parameter("film", False).value else None
         if film := self._film:
             self._out.mkdir(parents=True, exist_ok=True)
-            self.create_subscription(interfaces.Scene, "regrad/scene", lambda m: film.show(messages.scene_of(m)), LATCHED)
+            self.create_subscription(
+                interfaces.Scene, "regrad/scene", lambda m: film.show(messages.scene_of(m)), LATCHED
+            )
             self.create_subscription(interfaces.Step, "regrad/step", lambda step: film.say(step.message), 10)
         camera, base = self.config.camera, self.config.robot.base
         self._time = self.create_publisher(ClockMessage, "clock", 1)
         self._joints = self.create_publisher(JointState, "joint_states", 1)
         self._wrench = self.create_publisher(WrenchStamped, inside(self.config.arm.wrench_topic), 1)
         self._tf = self.create_publisher(TFMessage, "tf", 10)
-        self._color, self._depth = (self.create_publisher(Image, inside(name), 2) for name in (camera.color_topic, camera.depth_topic))
+        self._color, self._depth = (
+            self.create_publisher(Image, inside(name), 2) for name in (camera.color_topic, camera.depth_topic)
+        )
         self._info = self.create_publisher(CameraInfo, inside(camera.info_topic), 2)
         camera_pose = messages.transform_message(camera.calibration.pose, self._header(base), messages.CAMERA_FRAME)
         self.create_publisher(TFMessage, "tf_static", LATCHED).publish(TFMessage(transforms=[camera_pose]))
@@ -66,7 +70,10 @@ class Bridge(CellNode):
         for _ in range(TICKS_PER_CYCLE):
             workcell.tick()
         self._time.publish(ClockMessage(clock=self._header().stamp))
-        names, positions = [*robot.joint_names, robot.gripper.joint], [*workcell.joints.tolist(), workcell.fingers.position]
+        names, positions = (
+            [*robot.joint_names, robot.gripper.joint],
+            [*workcell.joints.tolist(), workcell.fingers.position],
+        )
         self._joints.publish(JointState(header=self._header(), name=names, position=positions))
         force = Vector3(**messages.xyz_fields(workcell.wrist_force))
         self._wrench.publish(WrenchStamped(header=self._header(robot.arm.flange), wrench=Wrench(force=force)))
@@ -74,13 +81,19 @@ class Bridge(CellNode):
         self._cycles += 1
         if self._cycles % CYCLES_PER_TF == 0 and self._tf.get_subscription_count():
             self._publish_links()
-        if self._cycles % CYCLES_PER_FRAME == 0 and self._depth.get_subscription_count() + self._color.get_subscription_count():
+        if (
+            self._cycles % CYCLES_PER_FRAME == 0
+            and self._depth.get_subscription_count() + self._color.get_subscription_count()
+        ):
             self._publish_frame()
 
     def _publish_links(self) -> None:
         pose = self._workcell.robot.link_pose
         links = [(link.parent, link.name) for link in self.config.robot.model.links if link.parent]
-        transforms = [messages.transform_message(invert(pose(parent)) @ pose(name), self._header(parent), name) for parent, name in links]
+        transforms = [
+            messages.transform_message(invert(pose(parent)) @ pose(name), self._header(parent), name)
+            for parent, name in links
+        ]
         self._tf.publish(TFMessage(transforms=transforms))
 
     def _publish_frame(self) -> None:

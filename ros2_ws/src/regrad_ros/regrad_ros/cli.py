@@ -22,7 +22,9 @@ OutOption = Annotated[Path, typer.Option(help="Where a task's animation and true
 
 
 @app.command()
-def up(cell: CellOption = SIM_CELL, task: TaskOption = Task.NONE, seed: SeedOption = 0, out: OutOption = Path("out/demo")) -> None:
+def up(
+    cell: CellOption = SIM_CELL, task: TaskOption = Task.NONE, seed: SeedOption = 0, out: OutOption = Path("out/demo")
+) -> None:
     """Start the simulated cell: the SAPIEN bridge, perception and the planner."""
     processes = simulation_nodes(cell, task, seed, out)
     print(f"Starting the nodes {', '.join(node.name for node in processes)} in simulation.", flush=True)
@@ -33,7 +35,9 @@ def up(cell: CellOption = SIM_CELL, task: TaskOption = Task.NONE, seed: SeedOpti
 
 
 @app.command()
-def nodes(cell: CellOption = SIM_CELL, task: TaskOption = Task.NONE, seed: SeedOption = 0, out: OutOption = Path("out/demo")) -> None:
+def nodes(
+    cell: CellOption = SIM_CELL, task: TaskOption = Task.NONE, seed: SeedOption = 0, out: OutOption = Path("out/demo")
+) -> None:
     """Print as JSON the processes that `up` would start. The launch files read this."""
     print(json.dumps([asdict(node) for node in simulation_nodes(cell, task, seed, out)]))
 

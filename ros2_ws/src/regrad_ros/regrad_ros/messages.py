@@ -42,7 +42,10 @@ def vector_of(message: geometry.Point | geometry.Vector3) -> Array:
 
 
 def pose_message(pose: Pose) -> geometry.Pose:
-    return geometry.Pose(position=geometry.Point(**xyz_fields(pose[:3, 3])), orientation=geometry.Quaternion(**xyz_fields(quaternion_of(pose))))
+    return geometry.Pose(
+        position=geometry.Point(**xyz_fields(pose[:3, 3])),
+        orientation=geometry.Quaternion(**xyz_fields(quaternion_of(pose))),
+    )
 
 
 def pose_of(message: geometry.Pose) -> Pose:
@@ -56,7 +59,13 @@ def transform_message(pose: Pose, header: Header, child: str) -> geometry.Transf
 
 
 def image_message(image: Array, header: Header) -> Image:
-    message = Image(header=header, height=image.shape[0], width=image.shape[1], encoding=ENCODINGS[image.dtype.name], step=image[0].nbytes)
+    message = Image(
+        header=header,
+        height=image.shape[0],
+        width=image.shape[1],
+        encoding=ENCODINGS[image.dtype.name],
+        step=image[0].nbytes,
+    )
     message.data = array.array("B", image.tobytes())  # any other type is checked byte by byte
     return message
 
@@ -65,7 +74,9 @@ def image_of(message: Image, encoding: str | None = None) -> Array:
     try:
         return np.asarray(message_to_cvimage(_Buffered(message), encoding))  # type: ignore[arg-type]
     except (TypeError, ValueError) as error:
-        raise InputError(f"cannot decode a {message.width}×{message.height} '{message.encoding}' image: {error}") from error
+        raise InputError(
+            f"cannot decode a {message.width}×{message.height} '{message.encoding}' image: {error}"
+        ) from error
 
 
 class _Buffered:
@@ -99,13 +110,18 @@ def scene_message(scene: Scene, header: Header) -> interfaces.Scene:
             interfaces.SceneObject(
                 id=found.id,
                 centre=geometry.Point(**xyz_fields(scene.centre(found.id))),
-                grasps=[interfaces.Grasp(pose=pose_message(g.pose), opening=g.opening, width=g.width, score=g.score) for g in found.grasps],
+                grasps=[
+                    interfaces.Grasp(pose=pose_message(g.pose), opening=g.opening, width=g.width, score=g.score)
+                    for g in found.grasps
+                ],
                 rejection_reasons=list(found.rejected),
                 rejection_counts=list(found.rejected.values()),
             )
             for found in scene.objects
         ],
-        relations=[interfaces.Relation(upper=a, lower=b, probability=p) for (a, b), p in scene.graph.probabilities.items()],
+        relations=[
+            interfaces.Relation(upper=a, lower=b, probability=p) for (a, b), p in scene.graph.probabilities.items()
+        ],
         order=scene.order,
         plane=scene.plane,
         color=Image() if frame.color is None else image_message(frame.color, camera),
@@ -143,11 +159,22 @@ def trajectory_of(message: JointTrajectory, names: Sequence[str], start: Array) 
     """In the order of `names`. As a controller does, it sets off from `start` if its first point is later than now."""
     if sorted(message.joint_names) != sorted(names):
         raise InputError(f"a trajectory must name exactly the joints {', '.join(names)}")
-    if not message.points or any(len(p.positions) != len(names) or len(p.velocities) not in (0, len(names)) for p in message.points):
+    if not message.points or any(
+        len(p.positions) != len(names) or len(p.velocities) not in (0, len(names)) for p in message.points
+    ):
         raise InputError("a trajectory needs points, each with a position for every joint")
     order = [message.joint_names.index(name) for name in names]
-    rows = [(seconds_of(p.time_from_start), np.array(p.positions)[order], np.array(p.velocities or [0.0] * len(names))[order]) for p in message.points]
-    times, positions, velocities = map(np.array, zip(*([(0.0, start, 0 * start)] if rows[0][0] > 0 else []), *rows, strict=True))
+    rows = [
+        (
+            seconds_of(p.time_from_start),
+            np.array(p.positions)[order],
+            np.array(p.velocities or [0.0] * len(names))[order],
+        )
+        for p in message.points
+    ]
+    times, positions, velocities = map(
+        np.array, zip(*([(0.0, start, 0 * start)] if rows[0][0] > 0 else []), *rows, strict=True)
+    )
     if len(times) < 2 or (np.diff(times) <= 0).any() or not np.isfinite([positions, velocities]).all():
         raise InputError("a trajectory's times must increase, and its values be finite")
     return Trajectory(times, positions, velocities)

@@ -56,7 +56,10 @@ class Perception(CellNode):
         has_color = self.count_publishers(self.resolve_topic_name(inside(self.config.camera.color_topic)))
         for depth in reversed(self._depths if self._infos else []):
             taken = messages.seconds_of(depth.header.stamp)
-            color = next((c for c in reversed(self._colors) if abs(messages.seconds_of(c.header.stamp) - taken) < SAME_MOMENT), None)
+            color = next(
+                (c for c in reversed(self._colors) if abs(messages.seconds_of(c.header.stamp) - taken) < SAME_MOMENT),
+                None,
+            )
             if taken > moment and (color or not has_color):
                 return color, depth, self._infos[-1]
         return None
@@ -72,7 +75,9 @@ class Perception(CellNode):
         except InputError as error:
             response.outcome = interfaces.Outcome(code=Outcome.PERCEPTION_FAILED.value, message=str(error))
             return response
-        response.scene = messages.scene_message(scene, Header(stamp=images[1].header.stamp, frame_id=self.config.robot.base))
+        response.scene = messages.scene_message(
+            scene, Header(stamp=images[1].header.stamp, frame_id=self.config.robot.base)
+        )
         self._scenes.publish(response.scene)
         return response
 

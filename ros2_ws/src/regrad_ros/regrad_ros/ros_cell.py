@@ -38,12 +38,16 @@ class RosCell:
         self._arm = ActionClient(node, FollowJointTrajectory, inside(self._config.arm.controller))
         self._gripper = ActionClient(node, GripperCommand, inside(self._config.gripper.controller))
         self._perception = node.create_client(Perceive, "regrad/perceive")
-        node.create_subscription(JointState, "joint_states", self._on_joints, QoSProfile(depth=5, reliability=ReliabilityPolicy.BEST_EFFORT))
+        node.create_subscription(
+            JointState, "joint_states", self._on_joints, QoSProfile(depth=5, reliability=ReliabilityPolicy.BEST_EFFORT)
+        )
         node.create_subscription(WrenchStamped, inside(self._config.arm.wrench_topic), self._on_wrench, LATEST)
 
     def _on_joints(self, message: JointState) -> None:
         now = time.monotonic()
-        self._readings |= {name: (position, now) for name, position in zip(message.name, message.position, strict=False)}
+        self._readings |= {
+            name: (position, now) for name, position in zip(message.name, message.position, strict=False)
+        }
 
     def _on_wrench(self, message: WrenchStamped) -> None:
         self._readings[self._config.arm.wrench_topic] = messages.vector_of(message.wrench.force), time.monotonic()
@@ -74,7 +78,11 @@ class RosCell:
 
     def move(self, trajectory: Trajectory, max_force: float | None = None) -> bool:
         at_rest, has_touched = self._reading(self._config.arm.wrench_topic), False
-        goal = self._send(self._arm, FollowJointTrajectory.Goal(trajectory=messages.trajectory_message(trajectory, self._robot.joint_names)), "arm")
+        goal = self._send(
+            self._arm,
+            FollowJointTrajectory.Goal(trajectory=messages.trajectory_message(trajectory, self._robot.joint_names)),
+            "arm",
+        )
         result = goal.get_result_async()
 
         def is_over() -> bool:
@@ -91,14 +99,21 @@ class RosCell:
                 goal.cancel_goal_async()
                 self._wait(result.done, MAX_READING_AGE, "the arm to stop", can_cancel=False)
         if not has_touched and result.result().status != GoalStatus.STATUS_SUCCEEDED:
-            raise TaskError(Outcome.MOTION_FAILED, f"the arm's controller gave up: {result.result().result.error_string}")
+            raise TaskError(
+                Outcome.MOTION_FAILED, f"the arm's controller gave up: {result.result().result.error_string}"
+            )
         return has_touched
 
     def grip(self, gap: float) -> float:
         request = GripperCommand.Goal()
-        request.command.position, request.command.max_effort = self._robot.gripper.position_at(gap), self._config.gripper.force
+        request.command.position, request.command.max_effort = (
+            self._robot.gripper.position_at(gap),
+            self._config.gripper.force,
+        )
         # Closing on an object aborts the goal, so the status says nothing; the gap does.
-        self._wait(self._send(self._gripper, request, "gripper").get_result_async().done, 3 * REPLY_TIMEOUT, "the fingers")
+        self._wait(
+            self._send(self._gripper, request, "gripper").get_result_async().done, 3 * REPLY_TIMEOUT, "the fingers"
+        )
         return self.gap()
 
     def _send(self, client: ActionClient, request: Any, part: str) -> Any:
@@ -121,7 +136,12 @@ class RosCell:
         return value
 
     def _wait(
-        self, is_over: Callable[[], bool], timeout: float, what: str, outcome: Outcome = Outcome.MOTION_FAILED, can_cancel: bool = True
+        self,
+        is_over: Callable[[], bool],
+        timeout: float,
+        what: str,
+        outcome: Outcome = Outcome.MOTION_FAILED,
+        can_cancel: bool = True,
     ) -> None:
         deadline = time.monotonic() + timeout
         while True:

@@ -25,7 +25,14 @@ class SimControllers:
         self._arm_goal: Any = None
         common = {"callback_group": ReentrantCallbackGroup(), "cancel_callback": lambda _: CancelResponse.ACCEPT}
         self._servers = (
-            ActionServer(node, FollowJointTrajectory, inside(node.config.arm.controller), self._follow, goal_callback=self._vet, **common),
+            ActionServer(
+                node,
+                FollowJointTrajectory,
+                inside(node.config.arm.controller),
+                self._follow,
+                goal_callback=self._vet,
+                **common,
+            ),
             ActionServer(node, GripperCommand, inside(node.config.gripper.controller), self._grip, **common),
         )
 
@@ -68,7 +75,9 @@ class SimControllers:
             goal.canceled()
         elif np.abs(workcell.joints - trajectory.end).max() > MAX_TRACKING_ERROR:
             goal.abort()
-            return Result(error_code=Result.GOAL_TOLERANCE_VIOLATED, error_string="the arm did not reach the last point")
+            return Result(
+                error_code=Result.GOAL_TOLERANCE_VIOLATED, error_string="the arm did not reach the last point"
+            )
         else:
             goal.succeed()
         return Result()
@@ -86,4 +95,6 @@ class SimControllers:
         has_arrived = abs(fingers.gap - gap) < GRIP_TOLERANCE
         # Like ros2_control's gripper controller, it aborts a goal that stalls, and keeps on gripping.
         goal.succeed() if has_arrived else goal.abort()
-        return GripperCommand.Result(position=fingers.position, effort=fingers.force, stalled=not has_arrived, reached_goal=has_arrived)
+        return GripperCommand.Result(
+            position=fingers.position, effort=fingers.force, stalled=not has_arrived, reached_goal=has_arrived
+        )

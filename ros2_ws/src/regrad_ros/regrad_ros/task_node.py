@@ -20,7 +20,9 @@ class TaskRunner(CellNode):
     def __init__(self) -> None:
         super().__init__("task")
         self._is_retrieval = self.declare_parameter("task", Task.RETRIEVE.value).value == Task.RETRIEVE
-        self._client = ActionClient(self, *((Retrieve, "regrad/retrieve") if self._is_retrieval else (Clear, "regrad/clear")))
+        self._client = ActionClient(
+            self, *((Retrieve, "regrad/retrieve") if self._is_retrieval else (Clear, "regrad/clear"))
+        )
         self._reporter = self.create_client(Trigger, "bridge/report")
         self._target: PointStamped | None = None
         self.create_subscription(PointStamped, "bridge/target", lambda point: setattr(self, "_target", point), LATCHED)
@@ -29,7 +31,9 @@ class TaskRunner(CellNode):
 
     def _supervise(self) -> None:
         if time.monotonic() > self._deadline:
-            raise RegradError("the planner has gone silent" if self._started else "the planner and the bridge did not start")
+            raise RegradError(
+                "the planner has gone silent" if self._started else "the planner and the bridge did not start"
+            )
         if not self._started and self._target and self._client.server_is_ready():
             self._started, self._deadline = True, time.monotonic() + SILENCE_TIMEOUT
             self.executor.create_task(self._run)

@@ -24,9 +24,17 @@ class HeightRule:
         for upper, lower in permutations(points, 2):
             over = points[upper][inside(points[upper], footprints[lower], -EDGE_NOISE)]
             under = points[lower][inside(points[lower], footprints[upper], 5 * EDGE_NOISE)]
-            if len(over) < MIN_POINTS or not len(under) or np.isinf(trees[lower].query(over, distance_upper_bound=MAX_GAP)[0]).all():
+            if (
+                len(over) < MIN_POINTS
+                or not len(under)
+                or np.isinf(trees[lower].query(points[upper], distance_upper_bound=MAX_GAP)[0]).all()
+            ):
                 continue
             bottom = np.percentile(over[:, 2], 5)
-            if bottom > OFF_TABLE and np.median(over[:, 2]) > np.median(under[:, 2]) and bottom > np.percentile(under[:, 2], 20) - EDGE_NOISE:
+            if (
+                bottom > OFF_TABLE
+                and np.median(over[:, 2]) > np.median(under[:, 2])
+                and bottom > np.percentile(under[:, 2], 20) - EDGE_NOISE
+            ):
                 edges.append((upper, lower))
         return SupportGraph.certain(edges)

@@ -66,7 +66,11 @@ def _join_vessels(labels: Array, points: Array, normals: Array) -> Array:
         offsets = own - own.mean(axis=0)
         if np.sum(offsets * own_normals) < HOLLOW * np.linalg.norm(offsets, axis=1).sum():
             tree = KDTree(tops[inner])
-            gaps = {i: tree.query(top)[0].min() for i, top in tops.items() if i != inner and abs(top[:, 2].max() - tops[inner][:, 2].max()) < RIM_TOLERANCE}
+            gaps = {
+                i: tree.query(top)[0].min()
+                for i, top in tops.items()
+                if i != inner and abs(top[:, 2].max() - tops[inner][:, 2].max()) < RIM_TOLERANCE
+            }
             pairs += [(inner, i) for i, gap in gaps.items() if gap < RIM_TOLERANCE]
     size = labels.max() + 1
     joined = coo_matrix((np.ones(len(pairs)), np.array(pairs, int).reshape(-1, 2).T), (size, size))

@@ -54,7 +54,14 @@ def grasp_inputs(cloud: Cloud, proposals: Proposals) -> tuple[Array, Array]:
 
 @jit_leaf
 def _sample(
-    T_camera_grasp: Array, openings: Array, owners: Array, depth: Array, points: Array, instances: Array, matrix: Array, grids: Array
+    T_camera_grasp: Array,
+    openings: Array,
+    owners: Array,
+    depth: Array,
+    points: Array,
+    instances: Array,
+    matrix: Array,
+    grids: Array,
 ) -> None:
     for n in range(len(owners)):
         pose, half = T_camera_grasp[n], openings[n] / 2 + BESIDE
@@ -63,12 +70,25 @@ def _sample(
                 for i in range(len(ACROSS)):
                     x, y, z = ACROSS[i], ALONG[j] * half, AHEAD[k]
                     far = pose[2, 0] * x + pose[2, 1] * y + pose[2, 2] * z + pose[2, 3]
-                    u = (pose[0, 0] * x + pose[0, 1] * y + pose[0, 2] * z + pose[0, 3]) / far * matrix[0, 0] + matrix[0, 2] + 0.5
-                    v = (pose[1, 0] * x + pose[1, 1] * y + pose[1, 2] * z + pose[1, 3]) / far * matrix[1, 1] + matrix[1, 2] + 0.5
-                    if not (far > 0 and 0 <= v < depth.shape[0] and 0 <= u < depth.shape[1]) or depth[int(v), int(u)] == 0:
+                    u = (
+                        (pose[0, 0] * x + pose[0, 1] * y + pose[0, 2] * z + pose[0, 3]) / far * matrix[0, 0]
+                        + matrix[0, 2]
+                        + 0.5
+                    )
+                    v = (
+                        (pose[1, 0] * x + pose[1, 1] * y + pose[1, 2] * z + pose[1, 3]) / far * matrix[1, 1]
+                        + matrix[1, 2]
+                        + 0.5
+                    )
+                    if (
+                        not (far > 0 and 0 <= v < depth.shape[0] and 0 <= u < depth.shape[1])
+                        or depth[int(v), int(u)] == 0
+                    ):
                         continue
                     row, column = int(v), int(u)
                     clear = depth[row, column] - far
                     grids[n, j, k, i, 0] = 127 * clear / (abs(clear) + 0.008)
                     if clear < 0.003 and (instances[row, column] or points[row, column, 2] > 0.01):
-                        grids[n, j, k, i, 1 if instances[row, column] == owners[n] else 2] = 127 * 0.04 / (0.043 - clear)
+                        grids[n, j, k, i, 1 if instances[row, column] == owners[n] else 2] = (
+                            127 * 0.04 / (0.043 - clear)
+                        )

@@ -27,7 +27,9 @@ def mask_inputs(
     source = cv2.resize(index, size, interpolation=cv2.INTER_NEAREST_EXACT)
     seen = depth.ravel()[source] > 0
     if seen.any() and not seen.all():
-        nearest = cv2.distanceTransformWithLabels((~seen).astype(np.uint8), cv2.DIST_L2, 3, labelType=cv2.DIST_LABEL_PIXEL)[1]
+        nearest = cv2.distanceTransformWithLabels(
+            (~seen).astype(np.uint8), cv2.DIST_L2, 3, labelType=cv2.DIST_LABEL_PIXEL
+        )[1]
         source = source[seen][nearest - 1]
     # The median calms the noise, but next to a hole or a jump it may take the other side's depth.
     raw, calm = depth.ravel()[source], cv2.medianBlur(depth, 3).ravel()[source]

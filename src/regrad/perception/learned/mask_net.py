@@ -1,5 +1,7 @@
 """A small U-Net that says which pixels are objects, and which pairs of pixels are the same object."""
 
+from itertools import pairwise
+
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
@@ -39,7 +41,7 @@ class MaskNet(nn.Module):
             nn.Sequential(conv_layer(a, b, 3 if level else 4, 2), _Residual(b, 1 if level < 2 else 2))
             for level, (a, b) in enumerate(zip(inputs, WIDTHS, strict=True))
         )
-        self.narrow = nn.ModuleList(nn.Conv2d(b, a, 1) for a, b in zip(WIDTHS, WIDTHS[1:], strict=False))
+        self.narrow = nn.ModuleList(nn.Conv2d(b, a, 1) for a, b in pairwise(WIDTHS))
         self.up = nn.ModuleList(_Residual(width, 1 if level == 0 else 2) for level, width in enumerate(WIDTHS[:-1]))
         self.head = nn.Conv2d(WIDTHS[0], 4 * (1 + len(NEIGHBOURS)) + len(REACHES), 1)
         self.far_head = nn.Conv2d(WIDTHS[1], len(REACHES), 1)

@@ -44,19 +44,28 @@ def relation_inputs(cloud: Cloud) -> RelationInputs:
     index[list(cloud.members)] = np.arange(1, len(points) + 1)
     borders = np.zeros((len(points) + 1, len(points) + 1, 3))
     _count_borders(cloud.instances, index, cloud.table.frame.depth, borders)
-    borders = np.log1p(borders * np.linalg.norm(centres.mean(axis=0) @ turn.T - eye) / cloud.table.frame.intrinsics.fx / 0.005) / 2
+    borders = (
+        np.log1p(
+            borders * np.linalg.norm(centres.mean(axis=0) @ turn.T - eye) / cloud.table.frame.intrinsics.fx / 0.005
+        )
+        / 2
+    )
     sizes = np.sqrt([len(members) for members in cloud.members.values()]) / 25
     objects = np.column_stack([
         (highs - lows) / 0.1, lows[:, 2] / 0.05, np.tanh(lows[:, 2] / 0.015), centres[:, 2] / 0.1, sizes, borders[1:, 0],
         np.full(len(points), sight[2]),
     ])  # fmt: skip
     object_points = [
-        np.resize(np.column_stack([(own - centre) / 0.05, normal, _heights(own)]), (OBJECT_POINTS, OBJECT_POINT_FEATURES))
+        np.resize(
+            np.column_stack([(own - centre) / 0.05, normal, _heights(own)]), (OBJECT_POINTS, OBJECT_POINT_FEATURES)
+        )
         for own, normal, centre in zip(points, normals, centres, strict=True)
     ]
     outlines = [half_planes(footprint(own)) for own in points]
     ends, pair_points, pairs = [], [], []
-    for a, b in np.argwhere(np.triu(((lows[:, None] < highs + MAX_GAP) & (highs[:, None] > lows - MAX_GAP)).all(axis=2), 1)):
+    for a, b in np.argwhere(
+        np.triu(((lows[:, None] < highs + MAX_GAP) & (highs[:, None] > lows - MAX_GAP)).all(axis=2), 1)
+    ):
         to_b, to_a = _to_nearest(points[a], points[b])
         if np.linalg.norm(to_b, axis=1).min() < MAX_GAP:
             for own, other, offsets in ((a, b, to_b), (b, a, to_a)):
@@ -80,7 +89,9 @@ def _heights(points: Array) -> Array:
     return np.column_stack([points[:, 2] / 0.1, np.tanh(points[:, 2] / 0.015)])
 
 
-def _pair_points(points: Array, normals: Array, offsets: Array, centre: Array, other_centre: Array, over: Array) -> Array:
+def _pair_points(
+    points: Array, normals: Array, offsets: Array, centre: Array, other_centre: Array, over: Array
+) -> Array:
     gaps = np.linalg.norm(offsets, axis=1)
     nearest = np.resize(np.argsort(gaps)[: 2 * NEAREST_POINTS : 2], NEAREST_POINTS)
     which = np.append(nearest, np.arange(SPREAD_POINTS) % len(points))
@@ -119,5 +130,9 @@ def _count_borders(instances: Array, index: Array, depth: Array, counts: Array) 
                         if 0 <= y < height and 0 <= x < width and depth[y, x] > 0:
                             if instances[y, x] != instances[v, u]:
                                 jump = depth[y, x] - depth[v, u]
-                                counts[index[instances[v, u]], index[instances[y, x]], 0 if jump > TOUCHING else 1 + (jump < -TOUCHING)] += 1
+                                counts[
+                                    index[instances[v, u]],
+                                    index[instances[y, x]],
+                                    0 if jump > TOUCHING else 1 + (jump < -TOUCHING),
+                                ] += 1
                             break

@@ -17,7 +17,9 @@ MIN_PROBABILITY = 0.02  # lower ones are left out of the graph
 
 
 def _mlp(inputs: int, hidden: int, outputs: int, dropout: float = 0.0) -> nn.Sequential:
-    return nn.Sequential(nn.Linear(inputs, hidden), nn.ReLU(inplace=True), nn.Dropout(dropout), nn.Linear(hidden, outputs))
+    return nn.Sequential(
+        nn.Linear(inputs, hidden), nn.ReLU(inplace=True), nn.Dropout(dropout), nn.Linear(hidden, outputs)
+    )
 
 
 class _Encoder(nn.Module):
@@ -35,12 +37,18 @@ class RelationNet(nn.Module):
         super().__init__()
         self.object_encoder = _Encoder(inputs.OBJECT_POINT_FEATURES, inputs.OBJECT_FEATURES)
         self.pair_encoder = _Encoder(inputs.PAIR_POINT_FEATURES, inputs.PAIR_FEATURES)
-        self.pair_steps = nn.ModuleList(nn.Sequential(nn.LayerNorm(4 * WIDTH), _mlp(4 * WIDTH, WIDTH, WIDTH, DROPOUT)) for _ in range(ROUNDS))
-        self.object_steps = nn.ModuleList(nn.Sequential(nn.LayerNorm(2 * WIDTH), _mlp(2 * WIDTH, WIDTH, WIDTH, DROPOUT)) for _ in range(ROUNDS - 1))
+        self.pair_steps = nn.ModuleList(
+            nn.Sequential(nn.LayerNorm(4 * WIDTH), _mlp(4 * WIDTH, WIDTH, WIDTH, DROPOUT)) for _ in range(ROUNDS)
+        )
+        self.object_steps = nn.ModuleList(
+            nn.Sequential(nn.LayerNorm(2 * WIDTH), _mlp(2 * WIDTH, WIDTH, WIDTH, DROPOUT)) for _ in range(ROUNDS - 1)
+        )
         self.head = nn.Sequential(nn.LayerNorm(WIDTH), nn.Linear(WIDTH, 1))
         self.register_buffer("calibration", torch.tensor([1.0, 0.0]))
 
-    def forward(self, object_points: Tensor, objects: Tensor, pair_points: Tensor, pairs: Tensor, ends: Tensor) -> Tensor:
+    def forward(
+        self, object_points: Tensor, objects: Tensor, pair_points: Tensor, pairs: Tensor, ends: Tensor
+    ) -> Tensor:
         """For each ordered pair, the logit that the first rests on the second."""
         nodes, edges = self.object_encoder(object_points, objects), self.pair_encoder(pair_points, pairs)
         first, second = ends.T

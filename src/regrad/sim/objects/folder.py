@@ -12,10 +12,9 @@ from pathlib import Path
 from numpy.random import Generator
 from pydantic import PositiveFloat, TypeAdapter, ValidationError
 
+from regrad.core.choices import Split
 from regrad.core.errors import InputError
 from regrad.core.settings import read_yaml
-from regrad.core.choices import Split
-from regrad.sim.objects.library import 
 from regrad.sim.objects.mesh_files import is_shapenet, load_shape
 from regrad.sim.objects.shape import Shape
 
@@ -54,7 +53,9 @@ class FolderLibrary:
         for index in rng.permutation(len(self.entries)):
             entry = self.entries[index]
             if shape := _load(entry, self._any_size or is_shapenet(entry.path)):
-                return shape.scaled(rng.uniform(*UNITLESS_SIZE) / shape.size.max()) if is_shapenet(entry.path) else shape
+                return (
+                    shape.scaled(rng.uniform(*UNITLESS_SIZE) / shape.size.max()) if is_shapenet(entry.path) else shape
+                )
         raise InputError(f"none of the {len(self.entries)} meshes in {self.folder} can be used")
 
 
@@ -99,7 +100,9 @@ def _assign_splits(entries: list[Entry]) -> dict[Entry, Split]:
     splits = {}
     for category, split in _hold_out(by_category, Split.UNSEEN_VAL, Split.UNSEEN_TEST).items():
         names = by_category[category]
-        splits |= _hold_out(names, Split.SEEN_VAL, Split.SEEN_TEST) if split == Split.TRAIN else dict.fromkeys(names, split)
+        splits |= (
+            _hold_out(names, Split.SEEN_VAL, Split.SEEN_TEST) if split == Split.TRAIN else dict.fromkeys(names, split)
+        )
     return {entry: splits[entry.name] for entry in entries}
 
 
@@ -107,4 +110,6 @@ def _hold_out(names: Iterable[str], validation: Split, test: Split) -> dict[str,
     """The order comes from the names alone, so every seed and machine gets the same splits."""
     shuffled = sorted(names, key=lambda name: hashlib.sha256(name.encode(errors="surrogateescape")).digest())
     count = max(round(HELD_OUT * len(shuffled)), 1) if len(shuffled) >= 3 else 0
-    return {name: validation if k < count else test if k < 2 * count else Split.TRAIN for k, name in enumerate(shuffled)}
+    return {
+        name: validation if k < count else test if k < 2 * count else Split.TRAIN for k, name in enumerate(shuffled)
+    }

@@ -71,11 +71,17 @@ def _read(path: Path) -> tuple[trimesh.Trimesh, list[trimesh.Trimesh]]:
     else:
         meshes = [mesh for mesh in trimesh.load_scene(path).dump() if isinstance(mesh, trimesh.Trimesh)]
         collision = path.with_name(f"{path.stem.removesuffix('_visual')}_collision.obj")
-        pieces = trimesh.load_scene(collision, split_objects=True, group_material=False).dump() if collision.exists() else []
+        pieces = (
+            trimesh.load_scene(collision, split_objects=True, group_material=False).dump() if collision.exists() else []
+        )
     for mesh in meshes:
         if mesh.visual.kind == "texture":
-            colors = mesh.visual.to_color().vertex_colors if mesh.visual.uv is not None else mesh.visual.material.main_color
-            mesh.visual = trimesh.visual.ColorVisuals(mesh, vertex_colors=np.broadcast_to(colors, (len(mesh.vertices), 4)))
+            colors = (
+                mesh.visual.to_color().vertex_colors if mesh.visual.uv is not None else mesh.visual.material.main_color
+            )
+            mesh.visual = trimesh.visual.ColorVisuals(
+                mesh, vertex_colors=np.broadcast_to(colors, (len(mesh.vertices), 4))
+            )
     surface = trimesh.util.concatenate(meshes) if meshes else trimesh.Trimesh()
     surface.merge_vertices()
     if surface.is_watertight and surface.volume < 0:
@@ -113,7 +119,9 @@ def _simplified(mesh: trimesh.Trimesh) -> trimesh.Trimesh:
     if len(mesh.faces) <= MAX_FACES:
         return mesh
     vectors = o3d.utility.Vector3dVector
-    dense = o3d.geometry.TriangleMesh(vectors(np.array(mesh.vertices)), o3d.utility.Vector3iVector(np.array(mesh.faces)))
+    dense = o3d.geometry.TriangleMesh(
+        vectors(np.array(mesh.vertices)), o3d.utility.Vector3iVector(np.array(mesh.faces))
+    )
     if mesh.visual.defined:
         dense.vertex_colors = vectors(mesh.visual.vertex_colors[:, :3] / 255)
     light = dense.simplify_quadric_decimation(MAX_FACES).remove_unreferenced_vertices()

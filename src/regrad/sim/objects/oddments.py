@@ -8,7 +8,9 @@ from regrad.sim.objects.solids import Solid, bent_rod, block, circle, disc, egg,
 
 
 def _legs(x: float, y: float, height: float, side: float) -> Solid:
-    return union([block(side, side, height).at(i * (x - side) / 2, j * (y - side) / 2) for i in (-1, 1) for j in (-1, 1)])
+    return union(
+        [block(side, side, height).at(i * (x - side) / 2, j * (y - side) / 2) for i in (-1, 1) for j in (-1, 1)]
+    )
 
 
 def table(rng: Generator) -> Solid:
@@ -57,7 +59,9 @@ def banana(rng: Generator) -> Solid:
 
 
 def rock(rng: Generator) -> Solid:
-    return hull(unit(rng.normal(size=(rng.integers(14, 40), 3))) * rng.uniform([0.03, 0.022, 0.018], [0.07, 0.045, 0.04]))
+    return hull(
+        unit(rng.normal(size=(rng.integers(14, 40), 3))) * rng.uniform([0.03, 0.022, 0.018], [0.07, 0.045, 0.04])
+    )
 
 
 def toy_animal(rng: Generator) -> Solid:

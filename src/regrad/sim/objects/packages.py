@@ -24,7 +24,9 @@ def book(rng: Generator) -> Solid:
     width, overhang = length * rng.uniform(0.6, 0.78), rng.uniform(0, 0.004)
     cover, spine = block(length, width, 0.002), block(length, 0.003, thickness).at(y=(width - 0.003) / 2)
     pages = block(length - 2 * overhang, width - overhang, thickness).at(y=overhang / 2)
-    return Solid(union([pages, cover, cover.at(z=thickness - 0.002), spine]).surface, block(length, width, thickness).parts)
+    return Solid(
+        union([pages, cover, cover.at(z=thickness - 0.002), spine]).surface, block(length, width, thickness).parts
+    )
 
 
 def can(rng: Generator) -> Solid:
@@ -110,5 +112,10 @@ def hexagonal_box(rng: Generator) -> Solid:
 
 def case(rng: Generator) -> Solid:
     x, y, z = rng.uniform([0.12, 0.05, 0.025], [0.22, 0.11, 0.06])
-    shell = hull(rectangle(x - 0.01, y - 0.01), rectangle(x, y, 0.005), rectangle(x, y, z - 0.005), rectangle(x - 0.01, y - 0.01, z))
+    shell = hull(
+        rectangle(x - 0.01, y - 0.01),
+        rectangle(x, y, 0.005),
+        rectangle(x, y, z - 0.005),
+        rectangle(x - 0.01, y - 0.01, z),
+    )
     return shell + rod((-x / 4, y / 2, z / 2), (x / 4, y / 2, z / 2), 0.004)

@@ -74,5 +74,7 @@ class Shape:
     def resting_faces(self) -> tuple[Array, Array]:
         """The outward normals of the hull's flat sides, and the area of each."""
         areas = np.linalg.norm(trimesh.triangles.cross(self.hull.points[self.hull.simplices]), axis=1) / 2
-        _, first, side = np.unique(self.hull.equations[:, :3].round(2) + 0, axis=0, return_index=True, return_inverse=True)
+        _, first, side = np.unique(
+            self.hull.equations[:, :3].round(2) + 0, axis=0, return_index=True, return_inverse=True
+        )
         return self.hull.equations[first, :3], np.bincount(side.ravel(), areas)

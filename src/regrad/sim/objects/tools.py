@@ -14,13 +14,17 @@ def hammer(rng: Generator) -> Solid:
 
 def screwdriver(rng: Generator) -> Solid:
     grip, shaft = rng.uniform(0.07, 0.11), rng.uniform(0.05, 0.13)
-    return rod((0, 0, 0), (grip, 0, 0), rng.uniform(0.011, 0.018), sides=8) + rod((grip / 2, 0, 0), (grip + shaft, 0, 0), 0.0035)
+    return rod((0, 0, 0), (grip, 0, 0), rng.uniform(0.011, 0.018), sides=8) + rod(
+        (grip / 2, 0, 0), (grip + shaft, 0, 0), 0.0035
+    )
 
 
 def wrench(rng: Generator) -> Solid:
     length, width, thickness = rng.uniform([0.12, 0.016, 0.008], [0.24, 0.026, 0.015])
     jaws = [block(0.03, 0.6 * width, thickness).at(length / 2 + 0.02, k * 0.75 * width) for k in (-1, 1)]
-    return union([block(length, width, thickness, 0.006), disc(1.1 * width, thickness, 12).at(length / 2 - 0.008), *jaws])
+    return union(
+        [block(length, width, thickness, 0.006), disc(1.1 * width, thickness, 12).at(length / 2 - 0.008), *jaws]
+    )
 
 
 def spatula(rng: Generator) -> Solid:
@@ -44,7 +48,9 @@ def drill(rng: Generator) -> Solid:
 def pliers(rng: Generator) -> Solid:
     length, spread = rng.uniform(0.08, 0.13), rng.uniform(0.02, 0.04)
     paths = [[(0, 0, 0), (-length / 2, k * 0.8 * spread, 0), (-length, k * spread, 0)] for k in (-1, 1)]
-    return union([rod((-0.012, 0, 0), (0.055, 0, 0), 0.013, 0.004, sides=6), *(bent_rod(path, 0.007) for path in paths)])
+    return union(
+        [rod((-0.012, 0, 0), (0.055, 0, 0), 0.013, 0.004, sides=6), *(bent_rod(path, 0.007) for path in paths)]
+    )
 
 
 def dumbbell(rng: Generator) -> Solid:

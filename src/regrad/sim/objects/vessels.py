@@ -9,7 +9,9 @@ from regrad.sim.objects.solids import Solid, bent_rod, block, open_box, rod, uni
 def _handle(radius: float, height: float, rng: Generator) -> Solid:
     angles = np.linspace(-np.pi / 2, np.pi / 2, 5)
     reach = rng.uniform(0.025, 0.04)
-    path = np.column_stack([radius - 0.002 + reach * np.cos(angles), 0 * angles, height * (0.52 + 0.3 * np.sin(angles))])
+    path = np.column_stack(
+        [radius - 0.002 + reach * np.cos(angles), 0 * angles, height * (0.52 + 0.3 * np.sin(angles))]
+    )
     return bent_rod(path, rng.uniform(0.004, 0.007))
 
 

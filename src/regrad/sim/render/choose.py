@@ -1,6 +1,5 @@
 """Which renderer to use."""
 
-
 import sapien
 
 from regrad.core.choices import RendererName

@@ -49,7 +49,9 @@ class RaycastRenderer:
         starts = np.cumsum(sides**2) - sides**2
         texels = np.concatenate([skin.texture.reshape(-1, 3) for skin in skins])
         uv = np.concatenate([skin.uv for skin in skins])
-        return _shade(rays, faces, weights, shadowed, normals, gain, uv, starts[self._owners], sides[self._owners], texels)
+        return _shade(
+            rays, faces, weights, shadowed, normals, gain, uv, starts[self._owners], sides[self._owners], texels
+        )
 
 
 @jit

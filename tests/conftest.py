@@ -1,0 +1,33 @@
+import os
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+from regrad.robots.cell import CellFile
+from regrad.robots.gripper import Gripper
+
+settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=50, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session")
+def data():
+    if not os.environ.get("REGRAD_DATA"):
+        pytest.skip("REGRAD_DATA does not name the folder of reference data")
+    return Path(os.environ["REGRAD_DATA"])
+
+
+@pytest.fixture(scope="session")
+def config():
+    return CellFile.load()
+
+
+@pytest.fixture(scope="session")
+def gripper():
+    return Gripper.load("robotiq_2f85")
+
+
+@pytest.fixture(autouse=True)
+def _private_cache(monkeypatch, tmp_path_factory):
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path_factory.getbasetemp() / "cache"))

@@ -1,0 +1,144 @@
+import json
+
+import numpy as np
+import pytest
+from helpers import box, on_table, regrad, tower_and_neighbour
+from PIL import Image
+
+from regrad import Perceiver
+from regrad.core.errors import Outcome
+from regrad.core.poses import shifted
+from regrad.picking.cell import Phase
+from regrad.picking.picker import Picker
+from regrad.robots.cell import DropZone
+from regrad.sim.cell import SimCell
+from regrad.sim.referee import Referee
+from regrad.sim.scenario import Scenario
+from regrad.sim.workcell import Workcell
+
+X = 0.55
+ON_BOTTOM = np.array([X, -0.07, 0.05])
+
+
+class Run:
+    def __init__(self, config, layout, on_step=None, camera_error=(0, 0, 0)):
+        self.workcell = Workcell(
+            config, Scenario(layout, shifted(config.camera.calibration.pose, camera_error), target=1)
+        )
+        self.referee, self.world = Referee(self.workcell), self.workcell.world
+        cell = SimCell(self.workcell, Perceiver(workspace=config.workspace))
+        self.picker = Picker(config, cell, lambda step: on_step and on_step(self, step))
+
+
+def one_box(y=0.0):
+    return box((0.05, 0.05, 0.08), (X, y, 0.04))
+
+
+def test_a_retrieval_moves_only_what_is_on_the_target_gently_and_within_the_limits(config):
+    run, speeds, landings = Run(config, tower_and_neighbour(X)), [], []
+
+    def watch():
+        speeds.append(np.abs(run.workcell.joint_speeds) / config.robot.max_speeds)
+        landings.extend(
+            -actor.linear_velocity[2]
+            for n, actor in run.world.actors.items()
+            if run.world.outline(n)[:, 2].min() < 0.002
+        )
+
+    run.workcell.observers.append(watch)
+    report = run.picker.retrieve(ON_BOTTOM)
+    assert (report.outcome, report.attempts) == (Outcome.SUCCESS, 3)
+    assert (run.referee.in_zone("delivery"), run.referee.in_zone("aside")) == ({1}, {2, 3})
+    assert run.referee.disturbed == run.referee.collisions == set()
+    assert np.max(speeds) < config.arm.speed
+    assert max(landings) < 0.15  # a fall of 1 mm ends at 0.14 m/s
+
+
+def test_later_tasks_keep_clear_of_what_earlier_ones_set_down(config):
+    run = Run(config, on_table(one_box(-0.1), one_box(0.1)))
+    for y in (-0.1, 0.1):
+        assert run.picker.retrieve(np.array([X, y, 0.08])).outcome == Outcome.SUCCESS
+    assert run.referee.in_zone("delivery") == {1, 2}
+    assert [run.world.position(n)[2] for n in (1, 2)] == pytest.approx([0.04, 0.04], abs=0.002)
+    assert not run.referee.disturbed
+
+
+def test_clearing_empties_the_workspace(config):
+    run = Run(config, tower_and_neighbour(X))
+    assert run.picker.clear().outcome == Outcome.SUCCESS
+    assert (run.referee.in_zone("aside"), run.referee.disturbed) == ({1, 2, 3, 4}, set())
+
+
+@pytest.mark.parametrize("target", [99, np.array([0.3, 0.25, 0.0]), np.full(3, np.nan)])
+def test_an_unknown_target_moves_nothing(config, target):
+    run = Run(config, on_table(one_box()))
+    assert (run.picker.retrieve(target).outcome, run.workcell.time) == (Outcome.UNKNOWN_TARGET, 0)
+
+
+def test_an_object_too_wide_for_the_hand_ends_with_that_reason(config):
+    run = Run(config, on_table(box((0.06, 0.26, 0.04), (X, 0, 0.02)), box((0.13, 0.13, 0.07), (X, 0.04, 0.075))))
+    report = run.picker.retrieve(np.array([X, -0.1, 0.04]))
+    assert (report.outcome, report.attempts) == (Outcome.TOO_WIDE, 0)
+    assert "rests on the target and is wider than the hand" in report.message
+
+
+def test_a_zone_without_room_is_reported_before_the_pick(config):
+    tiny = DropZone(use="aside", min=(0.3, 0.4), max=(0.33, 0.43))
+    run = Run(config.model_copy(update={"drop_zones": (tiny, config.drop_zones[-1])}), on_table(one_box()))
+    assert (run.picker.clear().outcome, run.workcell.time) == (Outcome.ZONE_FULL, 0)
+
+
+def test_a_table_that_is_not_where_the_cell_file_says_stops_everything(config):
+    run = Run(config, on_table(one_box()), camera_error=(0, 0, -0.04))
+    assert (run.picker.clear().outcome, run.workcell.time) == (Outcome.TABLE_MISMATCH, 0)
+
+
+def test_a_target_that_is_taken_away_is_not_replaced_by_another(config):
+    def take_away(run, step):
+        if step.phase == Phase.PICK:
+            run.world.place(1, box((1, 1, 1), (-0.5, 0, 0.04))[1])
+
+    run = Run(config, on_table(one_box(), one_box(0.07)), take_away)
+    report = run.picker.retrieve(np.array([X, 0, 0.08]))
+    assert (report.outcome, report.moved, run.referee.in_zone()) == (Outcome.TARGET_LOST, (), set())
+
+
+def test_the_approach_stops_on_something_unseen(config):
+    faults = []
+
+    def obstruct(run, step):
+        if step.phase == Phase.PICK and not faults:
+            run.world.add_fixture(*box((0.3, 0.3, 0.085), (X, 0, 0.0425)))
+        if step.phase == Phase.RETRY:
+            faults.append(step.message)
+
+    Run(config, on_table(one_box()), obstruct).picker.clear(max_attempts=1)
+    assert "met something" in faults[0]
+
+
+def test_the_demo_without_ros(tmp_path):
+    assert regrad("demo", "--out", tmp_path, "--seed", 1).stdout.count("picking object") == 3
+    truth = json.loads((tmp_path / "truth.json").read_text())
+    assert (truth["delivered"], truth["set_aside"], truth["disturbed"]) == ([1], [2, 3], [])
+    assert Image.open(tmp_path / "animation.gif").n_frames > 40
+
+
+@pytest.mark.parametrize(
+    ("task", "keys"),
+    [
+        ("clear", {"grasp_success", "complete_rate", "complete_rate_all", "attempts"}),
+        ("retrieve", {"retrieved", "safe_retrieval", "disturbed_per_task", "extra_picks", "blind"}),
+        ("relations", {"image_accuracy", "parent_recall", "parent_precision"}),
+        ("speed", {"perceive_ms", "plan_ms", "peak_rss_mb"}),
+    ],
+)
+def test_a_benchmark_prints_one_json_object(task, keys):
+    report = json.loads(regrad("bench", task, "--scenes", 1, "--split", "unseen_val", "--workers", 1, "--json").stdout)
+    assert all(report[key] is not None for key in keys)
+
+
+def test_the_vgn_benchmark(data):
+    report = json.loads(
+        regrad("bench", "vgn", "--objects", data / "objects/vgn", "--scenes", 2, "--workers", 1, "--json").stdout
+    )
+    assert all(report[kind]["declutter_rate"] >= 50 for kind in ("pile", "packed"))

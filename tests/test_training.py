@@ -1,0 +1,85 @@
+import json
+import os
+import subprocess
+import sys
+
+import pytest
+import torch
+from helpers import photograph, regrad, tower_and_neighbour
+
+from regrad import InputError, Perceiver
+from regrad.core.methods import Methods
+from regrad.dataset import batch
+from regrad.dataset.generator import Options
+from regrad.dataset.store import scene_paths
+from regrad.perception.learned.weights import RELEASED
+from regrad.training import trainer
+from regrad.training.masks import MaskTask
+
+
+@pytest.fixture(scope="module")
+def splits(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("scenes")
+    for split in ("train", "seen_val"):
+        list(batch.generate(Options(split=split, preset="towers", count=4, views=1, width=320, grasps=0), 2, folder, 1))
+    return ["--data", folder / "train", "--validation", folder / "seen_val"]
+
+
+def test_a_resumed_run_ends_where_an_unbroken_one_does(splits, tmp_path, monkeypatch):
+    def interrupted(batches, total):
+        yield from (next(iterator) for iterator in [iter(batches)] for _ in range(2))
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr(trainer, "CHECKPOINT_SECONDS", 0)
+    task = MaskTask(scene_paths(splits[1]))
+    whole, losses = trainer.train(task, 4, 0, tmp_path / "whole", lambda batches, total: batches)
+    with pytest.raises(KeyboardInterrupt):
+        trainer.train(task, 4, 0, tmp_path / "broken", interrupted)
+    resumed, resumed_losses = trainer.train(task, 4, 0, tmp_path / "broken", lambda batches, total: batches)
+    assert resumed_losses == pytest.approx(losses)
+    torch.testing.assert_close(resumed.state_dict(), whole.state_dict())
+
+
+def test_trained_weights_learn_and_are_used(splits, tmp_path):
+    report = json.loads(
+        regrad("train", "grasps", *splits, "--out", tmp_path, "--steps", 60, "--workers", 1, "--json").stdout
+    )
+    assert report["training_loss"] < 0.5  # guessing gives 0.69
+    assert (tmp_path / "grasps.png").exists()
+    frame = photograph(tower_and_neighbour())[0]
+    own, released = (Perceiver(methods=Methods(weights=folder)).perceive(frame) for folder in (tmp_path, None))
+    assert own.graph == released.graph
+    assert own.objects[0].grasps[0].score != released.objects[0].grasps[0].score
+    assert "another seed" in regrad("train", "grasps", *splits, "--out", tmp_path, "--seed", 1, status=1).stderr
+
+
+def test_two_processes_train_together_under_torchrun(splits, tmp_path):
+    launcher = [
+        sys.executable,
+        "-m",
+        "torch.distributed.run",
+        "--nproc-per-node=2",
+        "--rdzv-backend=static",
+        "--master-addr=127.0.0.1",
+    ]
+    arguments = ["train", "relations", *splits, "--out", tmp_path, "--steps", 5, "--workers", 1, "--json"]
+    environment = os.environ | {"GLOO_SOCKET_IFNAME": "lo", "CUDA_VISIBLE_DEVICES": ""}
+    output = subprocess.check_output([*launcher, "-m", "regrad", *map(str, arguments)], env=environment, timeout=300)
+    first, second = map(json.loads, output.splitlines())
+    assert first["training_loss"] != second["training_loss"]
+    assert first["validation_loss"] == second["validation_loss"]
+
+
+def test_foreign_weights_are_refused(tmp_path):
+    with pytest.raises(InputError, match="holds no weights"):
+        Perceiver(methods=Methods(weights=tmp_path))
+    torch.save({}, tmp_path / "masks.safetensors")
+    with pytest.raises(InputError, match="cannot load"):
+        Perceiver(methods=Methods(weights=tmp_path))
+
+
+def test_released_weights_are_small_and_have_cards():
+    files = list(RELEASED.glob("*.safetensors"))
+    assert len(files) == 3
+    assert sum(path.stat().st_size for path in files) < 16e6
+    assert all(path.with_suffix(".md").exists() for path in files)
