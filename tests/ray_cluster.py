@@ -1,19 +1,20 @@
-"""Run a command beside a two-node Ray cluster. Start it in a new network namespace, where only loopback exists."""
+"""Run a command beside a two-node Ray cluster."""
 
-import fcntl
 import os
-import socket
-import struct
 import subprocess
 import sys
+import tempfile
+from pathlib import Path
 
-SIOCSIFFLAGS, IFF_UP = 0x8914, 1
-
-if [name for _, name in socket.if_nameindex() if name.startswith(("eth", "en", "wl"))]:
-    sys.exit("this must run in a network namespace of its own")
-with socket.socket() as control:
-    fcntl.ioctl(control, SIOCSIFFLAGS, struct.pack("16sH22x", b"lo", IFF_UP))
-os.environ |= {"RAY_USAGE_STATS_ENABLED": "0", "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0", "RAY_AUTH_MODE": "disabled"}
+# Without a cluster file in its home, Ray's head asks cloud metadata services where it runs, even with statistics off.
+home = tempfile.TemporaryDirectory()
+Path(home.name, "ray_bootstrap_config.yaml").write_text("provider: {type: local}\n")
+os.environ |= {
+    "HOME": home.name,
+    "RAY_USAGE_STATS_ENABLED": "0",
+    "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",  # which means: use 127.0.0.1
+    "RAY_AUTH_MODE": "disabled",
+}
 
 from ray.cluster_utils import Cluster  # noqa: E402
 

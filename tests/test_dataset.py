@@ -2,7 +2,6 @@ import errno
 import json
 import os
 import pickle
-import shutil
 import subprocess
 import sys
 import time
@@ -166,13 +165,10 @@ def test_other_options_do_not_mix_into_a_dataset(dataset):
         list(batch.generate(SMALL.model_copy(update={"seed": 1}), 5, dataset, workers=1))
 
 
-def test_a_ray_cluster_gives_the_same_bytes(dataset, tmp_path):
-    isolated = ["unshare", "--map-root-user", "--net"]
-    if not shutil.which("unshare") or subprocess.run([*isolated, "true"], check=False).returncode:
-        pytest.skip("no network namespace can be made to keep Ray on loopback")
+def test_a_ray_cluster_gives_the_same_bytes(dataset, tmp_path, loopback_only):
     command = [sys.executable, "-m", "regrad", *map(str, ARGUMENTS), "--scenes", "4", "--out", tmp_path]
     subprocess.run(
-        [*isolated, sys.executable, Path(__file__).with_name("ray_cluster.py"), *command], check=True, timeout=400
+        [*loopback_only, sys.executable, Path(__file__).with_name("ray_cluster.py"), *command], check=True, timeout=400
     )
     assert contents(tmp_path) == contents(dataset)
 

@@ -7,6 +7,7 @@ from regrad import InputError
 from regrad.core.choices import Split
 from regrad.sim.objects import library, mesh_files
 from regrad.sim.objects.folder import FolderLibrary
+from regrad.sim.objects.solids import block
 
 FAMILIES = [*library.SEEN, *library.UNSEEN_VAL, *library.UNSEEN_TEST]
 SIZE = [0.04, 0.06, 0.1]
@@ -43,7 +44,8 @@ def test_every_format_and_millimetres_give_the_same_object(tmp_path):
         trimesh.creation.box(SIZE).export(tmp_path / f"as_{suffix}.{suffix}")
     trimesh.creation.box(np.multiply(SIZE, 1000)).export(tmp_path / "millimetres.stl")
     (tmp_path / "link.urdf").write_text(
-        '<robot name="r"><link name="a"><collision><geometry><box size="0.04 0.06 0.1"/></geometry></collision></link></robot>'
+        '<robot name="r"><link name="a"><collision>'
+        '<geometry><box size="0.04 0.06 0.1"/></geometry></collision></link></robot>'
     )
     shapes = drawn(tmp_path)
     assert len(shapes) == 6
@@ -65,16 +67,16 @@ def test_broken_meshes_are_skipped_by_name(tmp_path, caplog):
         drawn(tmp_path)
 
 
-def test_an_open_hollow_mesh_is_decomposed_once(tmp_path, monkeypatch):
+def test_an_open_concave_mesh_is_decomposed_once(tmp_path, monkeypatch):
     import coacd
 
-    tub = trimesh.creation.box([0.1, 0.1, 0.06])
-    tub.update_faces(tub.face_normals[:, 2] < 0.5)
-    tub.export(tmp_path / "tub.obj")
-    shape = mesh_files.load_shape(tmp_path / "tub.obj", "tub", "tub", None, False)
-    assert sum(ConvexHull(part).volume for part in shape.parts) < 0.6 * shape.hull.volume
+    solid = (block(0.1, 0.04, 0.02) + block(0.02, 0.04, 0.1).at(0.04)).shape("bracket", "bracket")
+    bracket = trimesh.Trimesh(solid.vertices, solid.faces[1:])
+    bracket.export(tmp_path / "bracket.obj")
+    shape = mesh_files.load_shape(tmp_path / "bracket.obj", "bracket", "bracket", None, False)
+    assert sum(ConvexHull(part).volume for part in shape.parts) < 0.8 * shape.hull.volume
     monkeypatch.delattr(coacd, "run_coacd")
-    assert len(mesh_files.load_shape(tmp_path / "tub.obj", "tub", "tub", None, False).parts) == len(shape.parts)
+    assert len(mesh_files.load_shape(tmp_path / "bracket.obj", "bracket", "bracket", None, False).parts) == len(shape.parts)
 
 
 def test_shapenet_is_stood_up_and_split_by_category(tmp_path):

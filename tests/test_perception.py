@@ -78,7 +78,7 @@ def test_ids_last_between_looks_and_are_not_reused(perceiver):
         scene = tracker.update(perceiver.perceive(frame))
         return [i for i, _ in sorted(true_numbers(scene, labels).items(), key=lambda pair: pair[1])]
 
-    bottom, middle, top, neighbour = layout.objects
+    bottom, middle = layout.objects[:2]
     first = ids(layout.objects, 0)
     nudged = box((0.05, 0.05, 0.1), (0.09, -0.17, 0.05))
     assert ids((bottom, middle, nudged), 1) == [first[0], first[1], first[3]]

@@ -42,9 +42,10 @@ def test_ur5e_kinematics_and_limits_are_the_vendors(data, config):
         )
 
 
-@pytest.mark.parametrize(("name", "beyond", "slack"), [("ur5e", 0.006, 0.025), ("robotiq_2f85", 0.004, 0.009)])
+@pytest.mark.parametrize(("name", "beyond", "slack"), [("ur5e", 0.012, 0.05), ("robotiq_2f85", 0.004, 0.02)])
 @pytest.mark.parametrize("angle", [0.0, 0.4, 0.79])
 def test_shapes_follow_the_vendors_meshes(data, config, name, beyond, slack, angle):
+    """The vendors' meshes are convex hulls. What sticks out must be within the planner's margin of 14 or 7 mm."""
     ours = config.robot.arm_model if name == "ur5e" else config.robot.gripper_model
     positions = {joint.name: angle for joint in ours.driven_joints}
     real, mine = solids(Model.from_urdf(vendor(data, name)), positions), solids(ours, positions)

@@ -53,7 +53,7 @@ def test_trained_weights_learn_and_are_used(splits, tmp_path):
     assert "another seed" in regrad("train", "grasps", *splits, "--out", tmp_path, "--seed", 1, status=1).stderr
 
 
-def test_two_processes_train_together_under_torchrun(splits, tmp_path):
+def test_two_processes_train_together_under_torchrun(splits, tmp_path, loopback_only):
     launcher = [
         sys.executable,
         "-m",
@@ -64,7 +64,9 @@ def test_two_processes_train_together_under_torchrun(splits, tmp_path):
     ]
     arguments = ["train", "relations", *splits, "--out", tmp_path, "--steps", 5, "--workers", 1, "--json"]
     environment = os.environ | {"GLOO_SOCKET_IFNAME": "lo", "CUDA_VISIBLE_DEVICES": ""}
-    output = subprocess.check_output([*launcher, "-m", "regrad", *map(str, arguments)], env=environment, timeout=300)
+    output = subprocess.check_output(
+        [*loopback_only, *launcher, "-m", "regrad", *map(str, arguments)], env=environment, timeout=300
+    )
     first, second = map(json.loads, output.splitlines())
     assert first["training_loss"] != second["training_loss"]
     assert first["validation_loss"] == second["validation_loss"]

@@ -93,10 +93,16 @@ def _run(setup: Setup, trial: Trial, name: str, is_blind: bool = False) -> Resul
         film.say(report.message)
         film.save(setup.animations / name)
     return Result(
-        report.outcome, scorer.attempts, len(trial.numbers), set() if target else set(filter(trial.is_takeable, trial.numbers)),
-        referee.in_zone(), referee.is_retrieved, len(referee.disturbed), len(referee.collisions),
+        report.outcome,
+        scorer.attempts,
+        len(trial.numbers),
+        set() if target else set(filter(trial.is_takeable, trial.numbers)),
+        referee.in_zone(),
+        referee.is_retrieved,
+        len(referee.disturbed),
+        len(referee.collisions),
         len(trial.graph.above(target)) + 1 if target else 0,
-    )  # fmt: skip
+    )
 
 
 def clear_scene(setup: Setup, number: int) -> Result:

@@ -37,9 +37,7 @@ class _Relations(Settings):
 def labelled_frames(folder: Path, pattern: str = "*") -> list[Path]:
     frames = sorted(path.parent for path in folder.glob("*/truth") if path.parent.match(pattern))
     if not frames:
-        raise InputError(
-            f"{folder} holds no labelled frames named {pattern}: each needs truth/instances.png and truth/relations.json"
-        )
+        raise InputError(f"{folder} holds no frames named {pattern} with truth/instances.png and truth/relations.json")
     return frames
 
 
@@ -62,12 +60,20 @@ def frame_tally(folder: Path, perceiver: Perceiver, with_true_masks: bool) -> di
     points, owners = frame.points[frame.depth > 0], masks[frame.depth > 0]
     clean = {named[o.id]: _is_clean(o.grasps[0], points, owners == named[o.id]) for o in scene.objects if o.grasps}
     return tally | {
-        "frames": 1, "edges": len(edges), "true_edges": len(wanted), "grasps": len(clean), "free": len(free),
-        "relation_precision": len(edges & wanted), "relation_recall": len(edges & wanted),
+        "frames": 1,
+        "edges": len(edges),
+        "true_edges": len(wanted),
+        "grasps": len(clean),
+        "free": len(free),
+        "relation_precision": len(edges & wanted),
+        "relation_recall": len(edges & wanted),
         "image_accuracy": edges == wanted and len(true_id) == tally["objects"],
-        "order_safe": sum({upper, lower} <= set(order) and order.index(upper) < order.index(lower) for upper, lower in wanted),
-        "grasp_clean": sum(clean.values()), "grasp_coverage": sum(clean.get(i, False) for i in free),
-    }  # fmt: skip
+        "order_safe": sum(
+            {upper, lower} <= set(order) and order.index(upper) < order.index(lower) for upper, lower in wanted
+        ),
+        "grasp_clean": sum(clean.values()),
+        "grasp_coverage": sum(clean.get(i, False) for i in free),
+    }
 
 
 def _mask_tally(true: Array, found: Array) -> tuple[dict[str, float], dict[int, int]]:

@@ -52,8 +52,8 @@ class Round:
 def vgn_round(setup: Setup, kind: str, number: int) -> Round:
     rng = np.random.default_rng([setup.seed, KINDS.index(kind), number])
     setup = replace(setup, objects=Path(setup.objects or "") / kind / "test")
-    world = Layout.of(_pile(setup, rng) if kind == "pile" else _packed(setup, rng))
-    world = replace(world, fixtures=world.fixtures[:1]).build(TIMESTEP)
+    layout = Layout.of(_pile(setup, rng) if kind == "pile" else _packed(setup, rng))
+    world = replace(layout, fixtures=layout.fixtures[:1]).build(TIMESTEP)
     _settle(world)
     perceiver = setup.perceiver("panda", SEARCHED)
     hand = FloatingHand(world, perceiver.gripper, FORCE, FINGER_FRICTION)

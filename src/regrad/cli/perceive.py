@@ -47,7 +47,7 @@ def perceive(
         if masks and (folder / masks).resolve() == (out / name / "instances.png").resolve():
             raise InputError(f"the results would overwrite the masks {folder / masks}; use another --out")
         try:
-            scene = perceiver.perceive(read_frame(folder), masks and read_image(folder / masks))
+            scene = perceiver.perceive(read_frame(folder), read_image(folder / masks) if masks else None)
         except InputError as error:
             print(f"error: {error}" if str(folder) in str(error) else f"error: {folder}: {error}", file=sys.stderr)
             failures += 1

@@ -1,5 +1,6 @@
 """An axis-aligned box, as cell files give them."""
 
+from itertools import product
 from typing import Self
 
 import numpy as np
@@ -28,6 +29,10 @@ class Box(Settings):
     @property
     def size(self) -> Array:
         return np.asarray(np.subtract(self.max, self.min))
+
+    @property
+    def corners(self) -> Array:
+        return np.array(list(product(*zip(self.min, self.max, strict=True))))
 
     def contains(self, points: Array) -> Mask:
         x, y, z = ((points[..., k] >= self.min[k]) & (points[..., k] <= self.max[k]) for k in range(3))

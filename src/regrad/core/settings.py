@@ -5,8 +5,9 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, Self
 
-from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
-from ruamel.yaml import YAML, YAMLError
+from pydantic import BaseModel, ConfigDict, ValidationError, ValidationInfo, field_validator, model_validator
+from ruamel.yaml import YAML
+from ruamel.yaml.error import YAMLError
 
 from regrad.core.errors import InputError
 
@@ -39,6 +40,13 @@ class Settings(BaseModel):
                     (nearest,) = difflib.get_close_matches(str(key).lower(), cls.model_fields, n=1, cutoff=0)
                     raise ValueError(f"unknown key '{key}'; the nearest valid key is '{nearest}'")
         return data
+
+    @field_validator("*", mode="before")
+    @classmethod
+    def _refuse_truth_as_number(cls, value: Any, field: ValidationInfo) -> Any:
+        if isinstance(value, bool) and cls.model_fields[field.field_name or ""].annotation is not bool:
+            raise ValueError(f"{str(value).lower()} is not a number or a name")
+        return value
 
     @classmethod
     def read(cls, path: Path) -> Self:

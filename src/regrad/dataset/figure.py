@@ -6,7 +6,6 @@ import cv2
 import numpy as np
 from PIL import Image, ImageDraw
 
-from regrad.core.arrays import Array
 from regrad.core.scene import Grasp
 from regrad.dataset.grasp_labels import rectangles
 from regrad.dataset.records import GraspLabels, Record, View
@@ -56,6 +55,6 @@ def _panels(record: Record, view: View, sensor: Sensor | None) -> list[Image.Ima
     return [sketch.image for sketch in sketches]
 
 
-def _best(grasps: GraspLabels) -> list[Array]:
+def _best(grasps: GraspLabels) -> list[int]:
     order = np.argsort(-grasps.antipodal - 0.3 * grasps.centre)
     return [k for owner in np.unique(grasps.owners) for k in order[grasps.owners[order] == owner][:SHOWN_PER_OBJECT]]

@@ -74,9 +74,8 @@ class GraspLabels:
 
     @classmethod
     def none(cls, object_count: int) -> Self:
-        scores = [np.zeros(0, np.float32)] * 4
-        empty = np.zeros((0, 4, 4), np.float32), np.zeros(0, np.uint8), *scores, np.zeros(0, np.int8)
-        return cls(*empty, np.zeros((0, object_count), bool))  # type: ignore[call-arg]
+        poses, owners, empty = np.zeros((0, 4, 4), np.float32), np.zeros(0, np.uint8), np.zeros(0, np.float32)
+        return cls(poses, owners, empty, empty, empty, empty, np.zeros(0, np.int8), np.zeros((0, object_count), bool))
 
     def __len__(self) -> int:
         return len(self.poses)

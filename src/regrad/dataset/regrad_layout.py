@@ -46,4 +46,4 @@ def view_files(split: Path, version: Version, scene: str, view: str) -> ViewFile
         )
     return ViewFiles(
         *images, folder / "camera_info.json", split / scene / f"{scene}_view_{view}.p", folder / f"{view}.json"
-    )  # type: ignore[call-arg]
+    )

@@ -17,7 +17,8 @@ from regrad.core.errors import InputError
 
 class _Stub:
     def __init__(self, *arguments: Any) -> None:
-        self.arguments, self.state = arguments, ()
+        self.arguments = arguments
+        self.state: Any = None
 
     def __setstate__(self, state: Any) -> None:
         self.state = state

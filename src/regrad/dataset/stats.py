@@ -33,8 +33,13 @@ def dataset_stats(records: Iterable[Record]) -> dict[str, Any]:
     outcomes = np.concatenate(lifts)
     return {
         "table_1": {
-            "scenes": tally["scenes"], "images": tally["images"], "objects_per_image": f"{min(counts)}–{max(counts)}",
-            "categories": len(categories), "objects": len(models), "relations": relations.total(), "grasps": tally["grasps"],
+            "scenes": tally["scenes"],
+            "images": tally["images"],
+            "objects_per_image": f"{min(counts)}–{max(counts)}",
+            "categories": len(categories),
+            "objects": len(models),
+            "relations": relations.total(),
+            "grasps": tally["grasps"],
         },
         "table_3": {**relations, "total": relations.total()},
         "table_4": {
@@ -43,7 +48,7 @@ def dataset_stats(records: Iterable[Record]) -> dict[str, Any]:
             "mean_grasps_over_0.5": round(tally["good"] / tally["scenes"], 1),
         },
         "lifts": _lift_stats(outcomes),
-    }  # fmt: skip
+    }
 
 
 def _lift_stats(outcomes: Array) -> dict[str, Any]:

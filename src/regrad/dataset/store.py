@@ -51,8 +51,8 @@ def encode(record: Record) -> bytes:
         "rests_on": sorted(record.graph.edges),
         "bodies": [
             {"name": b.shape.name, "category": b.shape.category, "mass": b.mass, "friction": b.friction,
-             "damping": b.damping, "pose": pose.tolist(), "vertices": len(b.shape.vertices), "faces": len(b.shape.faces),
-             "parts": [len(part) for part in b.shape.parts]}
+             "damping": b.damping, "pose": pose.tolist(), "vertices": len(b.shape.vertices),
+             "faces": len(b.shape.faces), "parts": [len(part) for part in b.shape.parts]}
             for b, pose in placed
         ],
         "views": [{"pose": v.T_world_camera.tolist(), "intrinsics": astuple(v.intrinsics)} for v in record.views],
@@ -67,7 +67,7 @@ def encode(record: Record) -> bytes:
     }
     arrays |= {f"face_colors_{k}": shape.face_colors for k, shape in enumerate(shapes) if shape.face_colors is not None}
     arrays |= {f"grasp_{column.name}": getattr(record.grasps, column.name) for column in fields(GraspLabels)}
-    images = {}
+    images: dict[str, Array] = {}
     for k, view in enumerate(record.views):
         images |= {
             f"depth_{k}": cv2.imencode(".png", view.depth)[1],

@@ -9,7 +9,7 @@ from scipy.spatial import KDTree
 from regrad.core.arrays import Array, Mask
 from regrad.core.frame import Frame
 from regrad.core.jit import jit, jit_leaf
-from regrad.core.poses import transform
+from regrad.core.poses import invert, transform
 from regrad.motion.kinematics import Kinematics, body_motions
 from regrad.motion.obstacles import CELL, COARSE, Obstacles
 from regrad.motion.spheres import Part, Spheres, surface_points
@@ -34,13 +34,14 @@ class Situation:
     held: Array | None = None
     """Points that bound the held object, in the flange's frame."""
     is_contact: bool = False
-    """While grasping and placing, the fingers may enter the columns, and the held object may touch them and the table."""
+    """While grasping and placing, the fingers and the held object may enter the columns and touch the table."""
 
 
 class CollisionModel:
     def __init__(self, kinematics: Kinematics) -> None:
         self.kinematics, self.robot = kinematics, kinematics.robot
-        at_zero, bodies, arm = self.robot.arm_model.link_poses({}), {}, []
+        at_zero, arm = self.robot.arm_model.link_poses({}), []
+        bodies: dict[str, int] = {}
         for link in self.robot.arm_model.links:
             bodies[link.name] = body = bodies[link.parent] + (link.joint.kind != "fixed") if link.parent else 0
             if link.shapes:
@@ -66,9 +67,7 @@ class CollisionModel:
 
     def hand_points(self, gap: float) -> Array:
         """The hand's surface in the flange's frame."""
-        return transform(
-            np.linalg.inv(self.kinematics.T_base_flange_at_zero), self._hand_spheres(round(gap, 3)).centres
-        )
+        return transform(invert(self.kinematics.T_base_flange_at_zero), self._hand_spheres(round(gap, 3)).centres)
 
     def in_view(self, frame: Frame, joints: Array, gap: float, table_height: float) -> Mask:
         """The pixels that show the robot."""

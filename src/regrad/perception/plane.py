@@ -29,7 +29,8 @@ def find_plane(frame: Frame, workspace: Box | None = None) -> Array:
     if frame.T_base_camera is not None:
         planes = planes[planes[:, :3] @ UP > np.cos(MAX_SLOPE)]
     near = (np.abs(planes[:, :3] @ points.T + planes[:, 3:]) < tolerance).astype(np.float32)
-    unclaimed, candidates = np.ones(len(points), bool), []
+    unclaimed = np.ones(len(points), bool)
+    candidates: list[tuple[float, int, Array]] = []
     while len(candidates) < CANDIDATES and len(planes) and (near @ unclaimed).max() >= MIN_INLIERS:
         inliers = near[(near @ (weights * unclaimed)).argmax()] > 0
         unclaimed &= ~inliers
@@ -57,7 +58,7 @@ def _sample(frame: Frame, workspace: Box | None) -> tuple[Array, Array, Array]:
 
 
 def _hypotheses(points: Array, eye: Array) -> Array:
-    """Planes through three points each. Two are the nearest of a few draws, and so likely on the first one's surface."""
+    """Planes through three points each. Two are the nearest of a few draws, so likely on the first one's surface."""
     rng = np.random.default_rng(0)
     first, draws = (
         points[rng.integers(len(points), size=HYPOTHESES)],

@@ -38,14 +38,10 @@ class Picker:
         self._mover = Mover(cell, self.planner, config.arm.speed)
         self.zones_emptied()
         # Until the first look, the workspace may be full.
-        self._seen = self._placed.with_solid(
-            np.array(np.meshgrid(*zip(config.workspace.min, config.workspace.max, strict=True))).reshape(3, -1).T
-        )
+        self._seen = self._placed.with_solid(config.workspace.corners)
 
     def zones_emptied(self) -> None:
-        areas = (self.config.workspace, *self.config.drop_zones)
-        corners = np.array([corner[:2] for area in areas for corner in (area.min, area.max)])
-        low, high = corners.min(axis=0) - MAP_BORDER, corners.max(axis=0) + MAP_BORDER
+        low, high = self.config.extent(MAP_BORDER)
         self._placed = Obstacles.empty(self.config.table_height, low, high, self.config.fixed_obstacles)
 
     def release(self) -> None:
@@ -105,14 +101,17 @@ class Picker:
         self._mover.to_look_pose(self.config.look_poses, self._obstacles)
         scene = self._levelled(self._cell.look())
         is_robot = self._model.in_view(scene.frame, self._cell.joints(), self._cell.gap(), self.config.table_height)
-        self._seen = self._placed.with_frame(scene.frame, is_robot, self.config.workspace)
+        self._seen = replace(self._placed, heights=0 * self._placed.heights).with_frame(
+            scene.frame, is_robot, self.config.workspace
+        )
         edges = ", ".join(f"{upper} on {lower}" for upper, lower in sorted(scene.graph.edges)) or "none on another"
         self.on_step(Step(Phase.LOOK, f"{len(scene.objects)} objects in view: {edges}"))
         return scene
 
     def choose(self, scene: Scene, target: int | None, failures: Failures) -> tuple[Choice, PickPlan]:
         """The best grasp for which the whole pick can be planned."""
-        groups, unreachable, no_room = next_objects(scene, target), {}, set()
+        groups, has_room = next_objects(scene, target), True
+        unreachable: dict[int, str] = {}
         for ids in groups:
             shapes = {i: HeldObject.of(scene, i, self.config.table_height) for i in ids}
             for choice in ranked(scene, ids, failures):
@@ -125,12 +124,10 @@ class Picker:
                 except PlanningError as error:
                     unreachable.setdefault(i, str(error))
                 except ZoneFullError:
-                    no_room.add(i)
-        raise (
-            ZoneFullError()
-            if no_room
-            else dead_end(scene, [i for ids in groups for i in ids], target, failures, unreachable)
-        )
+                    has_room = False
+        if not has_room:
+            raise ZoneFullError
+        raise dead_end(scene, [i for ids in groups for i in ids], target, failures, unreachable)
 
     def _move(self, choice: Choice, plan: PickPlan, target: int | None) -> str | None:
         """Carry the plan out. Return what went wrong, if anything did."""
@@ -158,8 +155,8 @@ class Picker:
         if abs(error) > MAX_TABLE_ERROR:
             raise TaskError(
                 Outcome.TABLE_MISMATCH,
-                f"the camera sees the table {1000 * abs(error):.0f} mm {'below' if error > 0 else 'above'} where the cell "
-                "file puts it; check table_height and the camera's calibration",
+                f"the camera sees the table {1000 * abs(error):.0f} mm {'below' if error > 0 else 'above'} where "
+                "the cell file puts it; check table_height and the camera's calibration",
             )
         sight = unit(middle - scene.frame.T_scene_camera[:3, 3])
         return scene.moved(make_pose(sight * error / (sight @ scene.plane[:3])))

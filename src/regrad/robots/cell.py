@@ -112,7 +112,7 @@ class CellFile(Settings):
     def load(cls, path: Path = SIM_CELL) -> "CellFile":
         """Read the file, check it against its arm, and make the paths of the arm and the gripper absolute."""
         cell = cls.read(path)
-        parts = {"arm": cell.arm, "gripper": cell.gripper}
+        parts: dict[str, ArmSettings | GripperSettings] = {"arm": cell.arm, "gripper": cell.gripper}
         cell = cell.model_copy(
             update={
                 kind: part.model_copy(update={"model": str(find(kind, part.model, path.parent).resolve())})
@@ -131,6 +131,12 @@ class CellFile(Settings):
     @cached_property
     def robot(self) -> Robot:
         return Robot(Arm.load(self.arm.model), Gripper.load(self.gripper.model), self.gripper.mount.pose)
+
+    def extent(self, border: float) -> tuple[Array, Array]:
+        """The lowest and highest x and y of the arm's base, the workspace and the drop zones, with a border."""
+        zones = [corner for zone in self.drop_zones for corner in (zone.min, zone.max)]
+        corners = np.array([(0, 0), self.workspace.min[:2], self.workspace.max[:2], *zones])
+        return corners.min(axis=0) - border, corners.max(axis=0) + border
 
     @property
     def fixed_obstacles(self) -> tuple[Box, ...]:

@@ -52,7 +52,7 @@ class Fingers:
     def __init__(self, articulation: Articulation, gripper: Gripper, model: Model, force: float) -> None:
         self._body, self._gripper, self.force = articulation.body, gripper, force
         self._speed = model.driven_joints[0].max_speed
-        positions = np.linspace(*sorted(point.position for point in (gripper.stroke[0], gripper.stroke[-1])), 9)
+        positions = np.sort(np.linspace(gripper.stroke[0].position, gripper.stroke[-1].position, 9))
         self._levers = (
             positions,
             np.abs(np.gradient([gripper.gap_at(position) / 2 for position in positions], positions)),

@@ -128,7 +128,7 @@ def _shadows(depth: Array, focal: float, rng: Generator) -> Mask:
 
 def _ragged(images: list[Array], pixels: float, grain: float, rng: Generator) -> list[Array]:
     rows, columns = np.indices(images[0].shape, np.float32)
-    x, y = (axis + pixels * _field(axis, grain, rng) for axis in (columns, rows))
+    x, y = (axis + pixels * _field(images[0], grain, rng) for axis in (columns, rows))
     return [cv2.remap(image, x, y, cv2.INTER_NEAREST, borderMode=cv2.BORDER_REPLICATE) for image in images]
 
 

@@ -67,6 +67,6 @@ class Referee:
         }
         write_atomically(folder / "truth.json", json.dumps(truth, indent=1).encode())
         return (
-            f"The simulator's truth: {'the target' if self.is_retrieved else len(delivered)} delivered, {len(aside)} set aside, "
-            f"{len(self.disturbed)} disturbed, {len(self.collisions)} collisions of the robot."
+            f"The simulator's truth: {'the target' if self.is_retrieved else len(delivered)} delivered, "
+            f"{len(aside)} set aside, {len(self.disturbed)} disturbed, {len(self.collisions)} collisions of the robot."
         )

@@ -34,13 +34,8 @@ class Scenario:
 
 
 def cell_fixtures(config: CellFile) -> list[Fixture]:
-    corners = np.array(
-        [(0, 0), *(corner[:2] for area in (config.workspace, *config.drop_zones) for corner in (area.min, area.max))]
-    )
-    top = Box(
-        min=(*(corners.min(axis=0) - TABLE_BORDER), config.table_height - 0.05),
-        max=(*(corners.max(axis=0) + TABLE_BORDER), config.table_height),
-    )
+    low, high = config.extent(TABLE_BORDER)
+    top = Box(min=(*low, config.table_height - 0.05), max=(*high, config.table_height))
     boxes = [("table", top, TABLE_COLOR), *(("obstacle", box, OBSTACLE_COLOR) for box in config.obstacles)]
     return [(Body.slab(name, box, textures.plain(color)), make_pose(box.centre)) for name, box, color in boxes]
 

@@ -73,18 +73,29 @@ class Surfaces:
         anchors = rng.choice(usable, max_points or 30 * count + 200, p=chances / chances.sum())
         rolls = ROLLS + rng.uniform(0, ROLLS[1], (len(anchors), 1))
         found = _search(
-            self.points, self.normals, self.owners, anchors, basis_along(-self.normals[anchors]), rolls,
-            rng.choice(INCLINATIONS, rolls.shape), rng.choice(DEPTHS, rolls.shape) * gripper.finger_length,
-            OPENINGS * gripper.max_opening, gripper.sections, gripper.finger_length, gripper.tip_overhang,
-            self.table_height, count,
-        ).astype(np.float32)  # fmt: skip
+            self.points,
+            self.normals,
+            self.owners,
+            anchors,
+            basis_along(-self.normals[anchors]),
+            rolls,
+            rng.choice(INCLINATIONS, rolls.shape),
+            rng.choice(DEPTHS, rolls.shape) * gripper.finger_length,
+            OPENINGS * gripper.max_opening,
+            gripper.sections,
+            gripper.finger_length,
+            gripper.tip_overhang,
+            self.table_height,
+            count,
+        ).astype(np.float32)
         return TrueGrasps(found[:, :16].reshape(-1, 4, 4), found[:, 16].astype(np.uint8), *found[:, 17:].T)
 
 
 @jit
 def _search(
     points: Array, normals: Array, owners: Array, anchors: Array, bases: Array, rolls: Array, inclinations: Array,
-    depths: Array, openings: Array, sections: Array, finger_length: float, tip_overhang: float, table: float, count: int,
+    depths: Array, openings: Array, sections: Array, finger_length: float, tip_overhang: float, table: float,
+    count: int,
 ) -> Array:  # fmt: skip
     found, total, everything = np.zeros((count, 20)), 0, np.arange(len(points))
     held, ys, axes = np.empty(len(points), np.int64), np.empty(len(points)), np.empty((3, 3))

@@ -16,6 +16,7 @@ BATCH = 256
 
 class GraspTask:
     learning_rate = 0.008
+    weight_decay = 0.4  # lifts are costly, so there are few, and the network would learn them by heart
 
     def __init__(self, examples: Sequence[dict[str, Array]]) -> None:
         self.grids, self.measures, self.outcomes = (
@@ -32,7 +33,7 @@ class GraspTask:
         for axis, mirrored in ((3, X_MEASURES), (1, Y_MEASURES)):
             flipped = np.flatnonzero(rng.random(BATCH) < 0.5)
             grids[flipped] = np.flip(grids[flipped], axis)
-            measures[np.ix_(flipped, mirrored)] *= -1
+            measures[flipped[:, None], mirrored] *= -1
         return [grids, measures, self.outcomes[which].astype(np.float32)]
 
     def predict(self, model: nn.Module, batch: list[Tensor]) -> tuple[Tensor, Tensor]:

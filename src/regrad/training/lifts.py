@@ -27,7 +27,7 @@ def lift_examples(
     scene: SceneFile, gripper: Gripper, rng: Generator, scorer: Scorer = geometric_scores
 ) -> dict[str, Array]:
     """`outcomes` has two columns: the object was lifted alone, and that was also done cleanly."""
-    cloud = Cloud(*observed(scene.view(rng.integers(scene.view_count)), rng))
+    cloud = Cloud(*observed(scene.view(int(rng.integers(scene.view_count))), rng))
     free, chosen = scene.graph.free(cloud.members), []
     for object_id, members in cloud.members.items():
         if len(members) >= MIN_POINTS and (object_id in free or rng.random() < COVERED_SHARE):

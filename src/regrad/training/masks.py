@@ -28,6 +28,7 @@ ACROSS_WEIGHT = 4.0  # so are pairs on one object with something else between th
 
 class MaskTask:
     learning_rate = 0.012
+    weight_decay = 0.03
 
     def __init__(self, scenes: Sequence[Path]) -> None:
         self.scenes = scenes
@@ -38,8 +39,8 @@ class MaskTask:
     def batch(self, rng: Generator) -> list[Array]:
         crops: list[tuple[Array, Array]] = []
         while len(crops) < BATCH:
-            scene = SceneFile(self.scenes[rng.integers(len(self.scenes))])
-            view = scene.view(rng.integers(scene.view_count))
+            scene = SceneFile(self.scenes[int(rng.integers(len(self.scenes)))])
+            view = scene.view(int(rng.integers(scene.view_count)))
             instances = view.instances
             if instances[::4, ::4].any():
                 crops += [_crop(view, instances, rng) for _ in range(CROPS_PER_VIEW)]
@@ -81,7 +82,7 @@ def _crop(view: View, instances: Array, rng: Generator) -> tuple[Array, Array]:
     corner = centre - side // 2 + rng.normal(0, side * (0.12 if rng.random() < 0.85 else 0.6), 2)
     top, left = np.clip(corner, 0, np.array(view.depth.shape) - side).astype(int)
     window = np.s_[top : top + side, left : left + side]
-    flip, turns = rng.choice([-1, 1]), rng.integers(4) if rng.random() < 0.1 else 0
+    flip, turns = rng.choice([-1, 1]), int(rng.integers(4)) if rng.random() < 0.1 else 0
 
     def cut(image: Array) -> Array:
         return np.ascontiguousarray(np.rot90(image[window][:, ::flip], turns))

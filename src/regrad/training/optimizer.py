@@ -4,13 +4,13 @@ import torch
 from torch import Tensor, nn
 
 MOMENTUM = 0.95
-WEIGHT_DECAY = 0.03
 ADAM_SHARE = 0.3  # of the learning rate, for biases, norms and the narrow first and last layers
 MIN_MATRIX_SIDE = 20
 
 
 class Optimizer:
-    def __init__(self, model: nn.Module) -> None:
+    def __init__(self, model: nn.Module, weight_decay: float) -> None:
+        self._weight_decay = weight_decay
         named = dict(model.named_parameters())
         self._matrices = {
             name: p for name, p in named.items()
@@ -27,7 +27,7 @@ class Optimizer:
             if weight.grad is not None:
                 momentum = self._momenta[name].lerp_(weight.grad, 1 - MOMENTUM)
                 update = _orthogonalised(weight.grad.lerp(momentum, MOMENTUM).reshape(len(weight), -1))
-                weight.mul_(1 - learning_rate * WEIGHT_DECAY).sub_(update.reshape(weight.shape), alpha=learning_rate)
+                weight.mul_(1 - learning_rate * self._weight_decay).sub_(update.reshape(weight.shape), alpha=learning_rate)
 
     def state(self) -> dict[str, Tensor]:
         adam = self._adam.state_dict()["state"]

@@ -29,6 +29,7 @@ def relation_examples(scene: SceneFile, view: int, rng: Generator) -> dict[str, 
 
 class RelationTask:
     learning_rate = 0.008
+    weight_decay = 0.2
 
     def __init__(self, examples: Sequence[dict[str, Array]]) -> None:
         self.examples = examples
@@ -53,7 +54,7 @@ def _varied(example: dict[str, Array], rng: Generator) -> dict[str, Array]:
     """Mirrored half the time, with each feature's scale a little off."""
     varied, mirror = dict(example), rng.choice([-1, 1])
     for key, mirrored in MIRRORED.items():
-        scales = 1 + JITTER * rng.standard_normal(example[key].shape[-1], np.float32)
+        scales: Array = 1 + JITTER * rng.standard_normal(example[key].shape[-1:], np.float32)
         scales[mirrored] *= mirror
         varied[key] = example[key] * scales
     return varied

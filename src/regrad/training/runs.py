@@ -72,7 +72,7 @@ def train_relations(run: Run) -> dict[str, float]:
         ]
 
     tasks = RelationTask(examples("relations", run.scenes)), RelationTask(examples("relations_val", run.validation))
-    return _fit(run, "relations", *tasks, run.out)  # type: ignore[call-arg]
+    return _fit(run, "relations", *tasks, run.out)
 
 
 def train_grasps(run: Run, gripper: str, rounds: int) -> dict[str, float]:

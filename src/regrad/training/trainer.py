@@ -28,6 +28,7 @@ Job = TypeVar("Job")
 
 class Task(Protocol):
     learning_rate: float
+    weight_decay: float
 
     def model(self) -> nn.Module: ...
 
@@ -53,7 +54,7 @@ def train(
     rank, device = _join_group()
     torch.manual_seed(seed)
     model = task.model().to(device)
-    optimizer = Optimizer(model)
+    optimizer = Optimizer(model, task.weight_decay)
     losses = _resume(checkpoint, model, optimizer) if checkpoint.exists() else []
     shared = nn.parallel.DistributedDataParallel(model) if distributed.is_initialized() else model
     remaining = range(len(losses), steps)

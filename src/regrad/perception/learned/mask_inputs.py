@@ -1,4 +1,4 @@
-"""What the mask network sees: a window of the frame, resampled so that a pixel has about the same size on any camera."""
+"""What the mask network sees: a window of the frame, resampled to about the same pixel size for any camera."""
 
 from dataclasses import dataclass
 

@@ -51,10 +51,17 @@ def relation_inputs(cloud: Cloud) -> RelationInputs:
         / 2
     )
     sizes = np.sqrt([len(members) for members in cloud.members.values()]) / 25
-    objects = np.column_stack([
-        (highs - lows) / 0.1, lows[:, 2] / 0.05, np.tanh(lows[:, 2] / 0.015), centres[:, 2] / 0.1, sizes, borders[1:, 0],
-        np.full(len(points), sight[2]),
-    ])  # fmt: skip
+    objects = np.column_stack(
+        [
+            (highs - lows) / 0.1,
+            lows[:, 2] / 0.05,
+            np.tanh(lows[:, 2] / 0.015),
+            centres[:, 2] / 0.1,
+            sizes,
+            borders[1:, 0],
+            np.full(len(points), sight[2]),
+        ]
+    )
     object_points = [
         np.resize(
             np.column_stack([(own - centre) / 0.05, normal, _heights(own)]), (OBJECT_POINTS, OBJECT_POINT_FEATURES)
@@ -71,13 +78,20 @@ def relation_inputs(cloud: Cloud) -> RelationInputs:
             for own, other, offsets in ((a, b, to_b), (b, a, to_a)):
                 inward, limits = outlines[other]
                 over = (points[own][:, :2] @ inward.T - limits).min(axis=1)
+                rises = np.array([lows[own] - highs[other], lows[own] - lows[other], highs[own] - highs[other]])[:, 2]
                 ends.append((own, other))
                 pair_points.append(_pair_points(points[own], normals[own], offsets, centres[own], centres[other], over))
-                pairs.append([
-                    *(centres[other] - centres[own]) / 0.08, *borders[own + 1, other + 1], (over > 0.003).mean(), (over > -0.01).mean(),
-                    np.tanh(over.max() / 0.02), np.tanh(np.linalg.norm(offsets, axis=1).min() / 0.02),
-                    *np.tanh(np.array([lows[own, 2] - highs[other, 2], lows[own, 2] - lows[other, 2], highs[own, 2] - highs[other, 2]]) / 0.03),
-                ])  # fmt: skip
+                pairs.append(
+                    [
+                        *(centres[other] - centres[own]) / 0.08,
+                        *borders[own + 1, other + 1],
+                        (over > 0.003).mean(),
+                        (over > -0.01).mean(),
+                        np.tanh(over.max() / 0.02),
+                        np.tanh(np.linalg.norm(offsets, axis=1).min() / 0.02),
+                        *np.tanh(rises / 0.03),
+                    ]
+                )
     return RelationInputs(
         np.array(object_points, np.float32), objects.astype(np.float32),
         np.array(pair_points, np.float32).reshape(-1, NEAREST_POINTS + SPREAD_POINTS, PAIR_POINT_FEATURES),
@@ -96,10 +110,17 @@ def _pair_points(
     nearest = np.resize(np.argsort(gaps)[: 2 * NEAREST_POINTS : 2], NEAREST_POINTS)
     which = np.append(nearest, np.arange(SPREAD_POINTS) % len(points))
     points, gaps = points[which], gaps[which, None]
-    return np.column_stack([
-        (points - centre) / 0.05, (points - other_centre) / 0.08, normals[which], offsets[which] / (gaps + 0.008),
-        np.tanh(gaps / 0.025), np.tanh(over[which] / 0.02), _heights(points),
-    ])  # fmt: skip
+    return np.column_stack(
+        [
+            (points - centre) / 0.05,
+            (points - other_centre) / 0.08,
+            normals[which],
+            offsets[which] / (gaps + 0.008),
+            np.tanh(gaps / 0.025),
+            np.tanh(over[which] / 0.02),
+            _heights(points),
+        ]
+    )
 
 
 @jit

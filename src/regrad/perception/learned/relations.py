@@ -1,4 +1,4 @@
-"""The support graph by a graph network: each pair is judged from where it meets, then in the light of the other pairs."""
+"""The support graph by a graph network: a pair is judged from where it meets, then in the light of the others."""
 
 from pathlib import Path
 

@@ -97,7 +97,7 @@ def _assign_splits(entries: list[Entry]) -> dict[Entry, Split]:
     by_category = defaultdict(list)
     for entry in entries:
         by_category[entry.category].append(entry.name)
-    splits = {}
+    splits: dict[str, Split] = {}
     for category, split in _hold_out(by_category, Split.UNSEEN_VAL, Split.UNSEEN_TEST).items():
         names = by_category[category]
         splits |= (

@@ -61,7 +61,7 @@ def surface_texture(rng: Generator) -> Array:
     return _mottled(random_color(rng), rng.uniform(0, 0.15), (rng.integers(3, SIDE),) * 2, rng)
 
 
-def _mottled(color: tuple[float, ...], contrast: float, cells: tuple[int, ...], rng: Generator) -> Array:
+def _mottled(color: tuple[float, ...], contrast: float, cells: tuple[int | np.integer, ...], rng: Generator) -> Array:
     noise = rng.normal(size=(*cells, 1)) + 0.3 * rng.normal(size=(*cells, 3))
     smooth = cv2.resize(noise, (SIDE, SIDE), interpolation=cv2.INTER_CUBIC)
     return np.asarray(np.clip(np.multiply(color, 1 + contrast * smooth), 0, 255), dtype=np.uint8)

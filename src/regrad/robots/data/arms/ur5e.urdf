@@ -1,6 +1,6 @@
 <?xml version="1.0"?>
 <!-- A UR5e from Universal Robots' published dimensions, with the driver's frame and joint names.
-     The cylinders enclose the real links. Inertias are nominal: the simulator derives its own from the shapes. -->
+     The shapes follow the convex hulls of the real links. Inertias are nominal: the simulator derives its own from the shapes. -->
 <robot name="ur5e">
   <link name="base_link">
     <inertial><mass value="4.0"/><inertia ixx="0.008" iyy="0.008" izz="0.008" ixy="0" ixz="0" iyz="0"/></inertial>
@@ -31,8 +31,8 @@
       <geometry><cylinder radius="0.0615" length="0.15"/></geometry>
     </collision>
     <collision>
-      <origin xyz="-0.2125 0 0.138" rpy="0 1.5707963267949 0"/>
-      <geometry><cylinder radius="0.0615" length="0.425"/></geometry>
+      <origin xyz="-0.2125 0 0.135" rpy="0 0 0"/>
+      <geometry><box size="0.425 0.121 0.15"/></geometry>
     </collision>
   </link>
   <link name="forearm_link">
@@ -46,8 +46,12 @@
       <geometry><cylinder radius="0.041" length="0.111"/></geometry>
     </collision>
     <collision>
-      <origin xyz="-0.1961 0 0.007" rpy="0 1.5707963267949 0"/>
-      <geometry><cylinder radius="0.051" length="0.3922"/></geometry>
+      <origin xyz="-0.098 0 0.0075" rpy="0 0 0"/>
+      <geometry><box size="0.196 0.114 0.107"/></geometry>
+    </collision>
+    <collision>
+      <origin xyz="-0.294 0 0.0055" rpy="0 0 0"/>
+      <geometry><box size="0.196 0.096 0.111"/></geometry>
     </collision>
   </link>
   <link name="wrist_1_link">

@@ -17,7 +17,7 @@ outline:
   - {until: 0.010, width: 0.026, span: [0.024, 0.108]}
   - {until: 0.020, width: 0.026, span: [0.033, 0.117]}
   - {until: 0.030, width: 0.027, span: [0.043, 0.127]}
-  - {until: 0.044, width: 0.028, span: [0.070, 0.152]}
+  - {until: 0.044, width: 0.036, span: [0.070, 0.152]}
   - {until: 0.060, width: 0.036, span: [0.100, 0.156]}
   - {until: 0.080, width: 0.050, span: [0.132, 0.156]}
   - {until: 0.110, width: 0.076, span: [0.136, 0.156]}
