@@ -6,9 +6,8 @@ BIN := .venv/bin
 ROS := $(if $(ROS_DISTRO),ros,wheels)
 RUN := $(if $(ROS_DISTRO),source ros2_ws/install/local_setup.bash &&) PATH="$(CURDIR)/$(BIN):$$PATH"
 READY := .venv/.ready-$(ROS)
-SET_UP_FROM := pyproject.toml tools/set_up.py $(wildcard requirements/*.txt) \
-	$(shell find ros2_ws/src ros2_ws/wheels_only -name '*.msg' -o -name '*.srv' -o -name '*.action' \
-		-o -name CMakeLists.txt -o -name setup.py)
+SET_UP_FROM := pyproject.toml tools/set_up.py $(wildcard requirements/*.txt launch/*.py) \
+	$(shell find ros2_ws/src ros2_ws/wheels_only -type f -not -name '*.pyc')
 
 .PHONY: demo test setup lint pins
 
@@ -28,8 +27,8 @@ setup: $(READY)
 
 $(READY): $(SET_UP_FROM)
 	$(PYTHON) tools/set_up.py
-	@echo "Compiling the hot loops, by one retrieval without ROS"
-	$(BIN)/regrad demo --out .venv/first-run > /dev/null
+	@test -d .venv/first-run || echo "Compiling the hot loops, by one retrieval without ROS"
+	@test -d .venv/first-run || $(BIN)/regrad demo --out .venv/first-run > /dev/null
 	touch $@
 
 # torch is left out, so that pip can choose the build that suits the machine.

@@ -76,7 +76,9 @@ def test_an_open_concave_mesh_is_decomposed_once(tmp_path, monkeypatch):
     shape = mesh_files.load_shape(tmp_path / "bracket.obj", "bracket", "bracket", None, False)
     assert sum(ConvexHull(part).volume for part in shape.parts) < 0.8 * shape.hull.volume
     monkeypatch.delattr(coacd, "run_coacd")
-    assert len(mesh_files.load_shape(tmp_path / "bracket.obj", "bracket", "bracket", None, False).parts) == len(shape.parts)
+    assert len(mesh_files.load_shape(tmp_path / "bracket.obj", "bracket", "bracket", None, False).parts) == len(
+        shape.parts
+    )
 
 
 def test_shapenet_is_stood_up_and_split_by_category(tmp_path):

@@ -111,7 +111,7 @@ def test_the_flange_pose_puts_the_pads_at_the_grasp(config):
         ("speed: 0.7", "speed: true", "arm.speed"),
         ("speed: 0.7", "speed: 0.7\n  speed: 0.1", "duplicate key"),
         ("model: ur5e", "model: ur6", "unknown arm 'ur6': use ur5e"),
-        ("[1.04, 0.0, 0.75]", "[1040, 0, 750]", "calibration.xyz"),
+        ("[0.99, 0.0, 0.75]", "[990, 0, 750]", "calibration.xyz"),
         ("[0.9, -1.75,", "[52, -100,", "look_poses"),
         ("[0.9, -1.75,", "[-1.75,", "must be 6 angles"),
         ("min: [0.22, -0.74], max: [0.65, -0.34]", "min: [0.22, -0.74], max: [0.65, 0]", "overlaps the workspace"),

@@ -94,7 +94,7 @@ def repair_wheel_paths() -> None:
 
 
 def build_workspace() -> None:
-    colcon = [str(PYTHON), "-m", "colcon", "--log-base", "/dev/null", "build", "--merge-install", "--symlink-install"]
+    colcon = [str(PYTHON), "-m", "colcon", "--log-base", "/dev/null", "build", "--merge-install"]
     colcon += ["--base-paths", "src"]
     cmake = [
         "--cmake-args",

@@ -68,9 +68,9 @@ def vgn_round(setup: Setup, kind: str, number: int) -> Round:
         if grasps:
             approach = grasps[0].pose[:3, 2]
             lift = hand.try_grasp(grasps[0], -approach if -approach[2] > SIDE_GRASP else UP)
-            has_held = bool(lift.gripped) and lift.gap > MIN_GAP
+            has_held = bool(lift.touched & lift.raised) and lift.gap > MIN_GAP
             attempts, successes, failures = attempts + 1, successes + has_held, 0 if has_held else failures + 1
-            for number_held in lift.gripped if has_held else ():
+            for number_held in lift.touched & lift.raised if has_held else ():
                 world.remove(number_held)
             _settle(world)
     return Round(objects, attempts, successes)

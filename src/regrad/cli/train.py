@@ -26,7 +26,10 @@ def train(
     out: Annotated[Path, typer.Option(help="Gets the weights, curves and checkpoints. A rerun resumes from it.")],
     steps: Annotated[int | None, typer.Option(min=1, show_default="as released")] = None,
     rounds: Annotated[int, typer.Option(min=1, help="For grasps: how often to try new lifts and train again.")] = 2,
-    gripper: options.GripperName = "robotiq_2f85",
+    gripper: Annotated[
+        list[str] | None,
+        typer.Option(help="For grasps. May be given more than once.", show_default="robotiq_2f85, panda"),
+    ] = None,
     seed: options.Seed = 0,
     workers: options.Workers = None,
     as_json: options.Json = False,
@@ -39,7 +42,7 @@ def train(
     run = runs.Run(scenes, held_out, out, steps or RELEASED_STEPS[model], seed, workers, progress)
     run.claim(model)
     if model == ModelName.GRASPS:
-        report = runs.train_grasps(run, gripper, rounds)
+        report = runs.train_grasps(run, tuple(gripper or ("robotiq_2f85", "panda")), rounds)
     else:
         report = runs.train_masks(run) if model == ModelName.MASKS else runs.train_relations(run)
     options.show({"weights": str(out / f"{model}.safetensors"), **report}, as_json)

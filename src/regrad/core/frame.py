@@ -74,6 +74,7 @@ class Frame:
         intrinsics: `Intrinsics`, or the 3×3 camera matrix.
         T_base_camera: The optical frame's pose in a frame whose z is up. Results are in that frame if it is
             given, and in the camera's otherwise.
+        check_unit: Refuse depth whose median is implausible for a camera over a table.
     """
 
     def __init__(
@@ -82,8 +83,10 @@ class Frame:
         depth: Array,
         intrinsics: Intrinsics | ArrayLike,
         T_base_camera: ArrayLike | None = None,
+        *,
+        check_unit: bool = True,
     ) -> None:
-        self.depth = _depth_in_metres(np.asarray(depth))
+        self.depth = _depth_in_metres(np.asarray(depth), check_unit)
         height, width = self.depth.shape
         self.color = None if color is None else _checked_color(np.asarray(color), width, height)
         if not isinstance(intrinsics, Intrinsics):
@@ -102,7 +105,7 @@ class Frame:
         return transform(self.T_scene_camera.astype(np.float32), self.intrinsics.rays * self.depth[..., None])
 
 
-def _depth_in_metres(depth: Array) -> Array:
+def _depth_in_metres(depth: Array, check_unit: bool) -> Array:
     if depth.ndim != 2 or depth.dtype.kind not in "uif" or depth.dtype.itemsize == 1:
         raise InputError(
             f"depth must be one channel of metres (float) or millimetres (16-bit), not {depth.dtype} of shape "
@@ -121,7 +124,7 @@ def _depth_in_metres(depth: Array) -> Array:
     metres[~seen] = 0
     readings = metres[seen]
     median = np.median(readings[:: 1 + len(readings) // 5000])
-    if not PLAUSIBLE_DEPTH[0] <= median <= PLAUSIBLE_DEPTH[1]:
+    if check_unit and not PLAUSIBLE_DEPTH[0] <= median <= PLAUSIBLE_DEPTH[1]:
         raise InputError(
             f"read as {'metres' if is_metres else 'millimetres'}, the median depth is {median:.3g} m, outside "
             f"{PLAUSIBLE_DEPTH[0]}–{PLAUSIBLE_DEPTH[1]} m; the depth is probably in another unit"

@@ -50,8 +50,10 @@ class Settings(BaseModel):
 
     @classmethod
     def read(cls, path: Path) -> Self:
+        if not isinstance(content := read_yaml(path), Mapping):
+            raise InputError(f"{path} is empty, or is not a list of `key: value` lines")
         try:
-            return cls.model_validate(read_yaml(path))
+            return cls.model_validate(content)
         except ValidationError as error:
             faults = (
                 f"{'.'.join(map(str, fault['loc'])) or 'top level'}: {fault['msg'].removeprefix('Value error, ')}"

@@ -29,7 +29,7 @@ class View:
 
     @cached_property
     def frame(self) -> Frame:
-        return Frame(self.color, self.depth, self.intrinsics, self.T_world_camera)
+        return Frame(self.color, self.depth, self.intrinsics, self.T_world_camera, check_unit=False)
 
     @property
     def instances(self) -> Array:

@@ -61,6 +61,9 @@ class Obstacles:
         cv2.fillConvexPoly(column, self.cells(footprint(points)), float(points[:, 2].max() - self.table_height))
         return replace(self, heights=np.maximum(self.heights, column))
 
+    def without_columns(self) -> "Obstacles":
+        return replace(self, heights=np.zeros_like(self.heights))
+
     def cells(self, points: Array) -> Array:
         """Column and row under each point."""
         return np.asarray(np.floor((points[..., :2] - self.corner) / CELL), np.int32)

@@ -12,7 +12,7 @@ from regrad.perception.proposals import Proposals, propose
 from regrad.robots.gripper import Gripper
 
 SHORTLIST = 48  # candidates for each object that reach the scorer
-MAX_GRASPS = 16
+MAX_GRASPS = 24
 SAME_PLACE = 0.012  # m
 SAME_TURN = np.cos(np.radians(15))
 

@@ -250,12 +250,17 @@ def _end(nearest: Array, tip: float, thickness: float, sign: int) -> tuple[float
 
 @jit_leaf
 def _is_own(local: Array, index: Array, owners: Array, anchor: int, low: float, high: float, tip: float) -> bool:
-    own, other = 0, 0
+    """Masks miss a little of an object's foot, so surface without an owner counts for less than another object's."""
+    own, other, unowned = 0, 0, 0
     for i in range(len(local)):
         if low <= local[i, 1] <= high and local[i, 2] < tip:
-            is_own = owners[index[i]] == owners[anchor]
-            own, other = own + is_own, other + (not is_own)
-    return other <= 0.04 * own
+            owner = owners[index[i]]
+            own, other, unowned = (
+                own + (owner == owners[anchor]),
+                other + (owner != owners[anchor] and owner != 0),
+                unowned + (owner == 0),
+            )
+    return other <= 0.04 * own and unowned <= 0.25 * own
 
 
 @jit_leaf

@@ -7,13 +7,13 @@ import numpy as np
 
 from regrad.core.arrays import Array
 from regrad.core.errors import Outcome, TaskError
-from regrad.core.poses import UP, transform
+from regrad.core.poses import transform
 from regrad.motion.check import check_trajectory
 from regrad.motion.collision import Situation
 from regrad.motion.obstacles import Obstacles
 from regrad.motion.planner import PlanningError
 from regrad.picking.cell import Cell
-from regrad.picking.pick_plan import APPROACH_SPEED, MIN_APPROACH, Motion, PickPlan, PickPlanner
+from regrad.picking.pick_plan import APPROACH_SPEED, Motion, PickPlan, PickPlanner, withdrawal
 
 BUMP_FORCE = 25.0  # N that stops an approach
 TOUCH_FORCE = 8.0  # N that says the object is down
@@ -37,7 +37,7 @@ class Mover:
     def to_look_pose(self, poses: Sequence[Sequence[float]], obstacles: Obstacles) -> None:
         situation, failure = Situation(obstacles, self._cell.gap()), None
         if self._planner.model.first_hit(self._cell.joints(), situation):
-            self._run(self._planner.leave(self._cell.joints(), UP, situation, 0))
+            self._run(self._planner.rise(self._cell.joints(), situation))
         joints = self._cell.joints()
         for pose in sorted(map(np.array, poses), key=lambda pose: np.abs(pose - joints)[:3].max()):
             if np.abs(pose - joints).max() < 0.01:
@@ -76,12 +76,12 @@ class Mover:
         return transform(flange, plan.held) if self.is_holding() else None
 
     def let_go(self, plan: PickPlan) -> None:
-        """Open, and withdraw along the fingers so that they do not drag the object."""
+        """Open, and withdraw."""
         self.open(plan.grasp.opening)
         joints, touching = self._cell.joints(), replace(plan.lower.situation, held=None, gap=plan.grasp.opening)
-        backward = -(self._planner.kinematics.flange(joints) @ self._planner.model.robot.T_flange_gripper)[:3, 2]
+        shift = withdrawal(self._planner.kinematics.flange(joints) @ self._planner.model.robot.T_flange_gripper)
         try:
-            motion = self._planner.line(joints, MIN_APPROACH * backward, APPROACH_SPEED, touching)
+            motion = self._planner.line(joints, shift, APPROACH_SPEED, touching)
         except PlanningError:
             return  # the way to the look pose starts by rising instead
         self._run(motion)

@@ -56,6 +56,11 @@ class PickPlan:
     """The object's points in the flange's frame."""
 
 
+def withdrawal(T_base_gripper: Pose) -> Array:
+    """The shift that takes the open fingers back off an object without dragging it."""
+    return np.asarray(-MIN_APPROACH * T_base_gripper[:3, 2])
+
+
 class PickPlanner:
     def __init__(self, planner: Planner, model: CollisionModel) -> None:
         self.planner, self.model, self.kinematics = planner, model, model.kinematics
@@ -72,7 +77,7 @@ class PickPlanner:
         carrying = Situation(obstacles, grasp.width, transform(invert(flange), held.points))
         distance, before = self._way_out(at_grasp, -inward, open_hand, MIN_APPROACH)
         approach = self.line(before, distance * inward, APPROACH_SPEED, entering)
-        lift = self.leave(approach.trajectory.end, UP, carrying, MIN_LIFT)
+        lift = self.rise(approach.trajectory.end, carrying, MIN_LIFT)
         carry, lower, touch_down = self._place(lift.trajectory.end, flange, held, carrying, grasp.opening, zones)
         reach = self.free(start, before, open_hand)
         return PickPlan(grasp, reach, approach, lift, carry, lower, touch_down, transform(invert(flange), held.points))
@@ -83,10 +88,11 @@ class PickPlanner:
     def line(self, start: Array, shift: Array, speed: float, situation: Situation) -> Motion:
         return Motion(self.planner.straight(start, shift, speed, situation), situation)
 
-    def leave(self, start: Array, direction: Array, situation: Situation, at_least: float) -> Motion:
-        """A straight move out of contact, to where the situation is free."""
-        distance, _ = self._way_out(start, direction, situation, at_least)
-        return self.line(start, distance * direction, LIFT_SPEED, replace(situation, is_contact=True))
+    def rise(self, start: Array, situation: Situation, at_least: float = 0.0) -> Motion:
+        """Straight up to where the situation is free. Going up only ever leaves the columns, so they do not bind."""
+        distance, _ = self._way_out(start, UP, situation, at_least)
+        leaving = replace(situation, obstacles=situation.obstacles.without_columns(), is_contact=True)
+        return self.line(start, distance * UP, LIFT_SPEED, leaving)
 
     def _way_out(self, start: Array, direction: Array, situation: Situation, at_least: float) -> tuple[float, Array]:
         origin, joints, free_steps, hit = self.kinematics.flange(start), start, 0, None
@@ -125,10 +131,16 @@ class PickPlanner:
         hand = transform(flange, np.vstack([self.model.hand_points(gap) for gap in (carrying.gap, opening)]))
         last = min(held.seen_bottom + OVERTRAVEL, hand[:, 2].min() - FINGER_CLEARANCE) - table
         first = min(held.lowest - table, last) - HOVER
+        gripper = flange @ self.model.robot.T_flange_gripper
         failure: PlanningError | None = None
         for motion in islice(free_places(carrying.obstacles, zones, held.points, hand), MAX_PLACES):
             try:
                 down = self._posture([shifted(motion @ flange, -last * UP)], lifted, touching)
+                placed = carrying.obstacles.with_solid(transform(motion, held.points) - first * UP)
+                away = self._posture(
+                    [shifted(self.kinematics.flange(down), withdrawal(motion @ gripper))], down, touching
+                )
+                self._way_out(away, UP, Situation(placed, opening), 0)
                 height, above = self._way_out(down, UP, carrying, last - first + CLEARANCE)
                 lower = self.line(above, -(height - (last - first)) * UP, LIFT_SPEED, touching)
                 touch_down = self.line(lower.trajectory.end, (first - last) * UP, TOUCH_SPEED, touching)

@@ -101,9 +101,7 @@ class Picker:
         self._mover.to_look_pose(self.config.look_poses, self._obstacles)
         scene = self._levelled(self._cell.look())
         is_robot = self._model.in_view(scene.frame, self._cell.joints(), self._cell.gap(), self.config.table_height)
-        self._seen = replace(self._placed, heights=0 * self._placed.heights).with_frame(
-            scene.frame, is_robot, self.config.workspace
-        )
+        self._seen = self._placed.without_columns().with_frame(scene.frame, is_robot, self.config.workspace)
         edges = ", ".join(f"{upper} on {lower}" for upper, lower in sorted(scene.graph.edges)) or "none on another"
         self.on_step(Step(Phase.LOOK, f"{len(scene.objects)} objects in view: {edges}"))
         return scene

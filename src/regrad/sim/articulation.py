@@ -7,7 +7,7 @@ import sapien
 from sapien import physx
 
 from regrad.core.arrays import Array, Pose
-from regrad.core.poses import basis_along, invert, make_pose
+from regrad.core.poses import basis_along, invert, make_pose, transform
 from regrad.robots.gripper import Gripper
 from regrad.robots.model import Link, Model
 from regrad.sim.world import World, attach
@@ -76,7 +76,13 @@ class Fingers:
         motors = [link.joint for link in moving if link.name not in pinned]
         self._motors = [(articulation.joints[joint.name], joint.mimics[1] if joint.mimics else 1.0) for joint in motors]
         self._indices = [articulation.index[joint.name] for joint in motors]
-        self._sides = {articulation.links[name]: np.sign(pose[0, 3]) for name, pose in at_rest.items()}
+        self._sides = {
+            articulation.links[link.name]: np.sign(
+                transform(at_rest[link.name], np.concatenate(link.shapes))[:, 0].mean()
+            )
+            for link in moving
+            if link.shapes
+        }
         self.goal = self.position
 
     @property

@@ -18,6 +18,7 @@ from regrad.sim.world import World
 TIMESTEP = 1 / 120
 APPROACH = 0.05  # m
 LIFT = 0.1
+FORCE = 40.0  # N
 SPEED = 0.3  # m/s, on average
 HOLD_SECONDS = 0.15
 MAX_PUSH = 60.0  # N along each axis
@@ -37,6 +38,8 @@ class Lift:
     """Those that moved over 2 cm, raised or not."""
     gripped: frozenset[int]
     """Those that both fingers touch at the end."""
+    touched: frozenset[int]
+    """Those that any part of the hand touches at the end."""
     gap: float
     swung: frozenset[int]
     """Those that turned far, as a thing held away from its middle does."""
@@ -51,7 +54,7 @@ class Lift:
 
 
 class FloatingHand:
-    def __init__(self, world: World, gripper: Gripper, force: float = 40.0, friction: float = PAD_FRICTION) -> None:
+    def __init__(self, world: World, gripper: Gripper, force: float = FORCE, friction: float = PAD_FRICTION) -> None:
         self.world, self.gripper = world, gripper
         hand = hand_model(gripper)
         links = [Link("rail", None, Joint("root"))]
@@ -69,7 +72,8 @@ class FloatingHand:
     def try_grasp(self, grasp: Grasp, retreat: Array = UP) -> Lift:
         """Approach, close and lift. The world is left as the lift leaves it, with the hand parked."""
         starts = {number: actor.entity_pose for number, actor in self.world.actors.items()}
-        gripped = self._grip_and_lift(grasp, retreat)
+        touching = self.world.touching(self._hand.links.values()) if self._grip_and_lift(grasp, retreat) else set()
+        gripped = self._fingers.pinched(touching)
         shifts = {number: self.world.position(number) - start.p for number, start in starts.items()}
         gap = self._fingers.gap
         self._put(PARKED, 0.0, grasp.opening)
@@ -77,18 +81,20 @@ class FloatingHand:
             frozenset(number for number, shift in shifts.items() if shift @ retreat > LIFT / 2),
             frozenset(number for number, shift in shifts.items() if np.linalg.norm(shift) > DISTURBED),
             frozenset(gripped),
+            frozenset(number for _, number in touching if number),
             gap,
             frozenset(
                 n for n in gripped if abs(starts[n].q @ self.world.actors[n].entity_pose.q) < np.cos(MAX_SWING / 2)
             ),
         )
 
-    def _grip_and_lift(self, grasp: Grasp, retreat: Array) -> set[int]:
+    def _grip_and_lift(self, grasp: Grasp, retreat: Array) -> bool:
+        """False if it got no further than the approach or the closing."""
         T_world_gripper = grasp.pose @ self.gripper.T_grasp_gripper(grasp.width)
         self._put(T_world_gripper, APPROACH, grasp.opening)
         self._slide(np.array([0, 0, -APPROACH]), np.zeros(3))
         if np.linalg.norm(self._hand.body.qpos[:3]) > MAX_LAG:
-            return set()
+            return False
         self._let_go()
         self._fingers.command(0)
         for _ in range(round(1.5 / TIMESTEP / 4)):
@@ -97,10 +103,10 @@ class FloatingHand:
             if before - self._fingers.gap < 1e-4:
                 break
         if self._fingers.gap < MIN_GAP:
-            return set()
+            return False
         self._slide(np.zeros(3), LIFT * retreat @ T_world_gripper[:3, :3])
         self._run(round(HOLD_SECONDS / TIMESTEP))
-        return self._fingers.pinched(self.world.touching(self._hand.links.values()))
+        return True
 
     def _let_go(self) -> None:
         """Objects that were held in place for the approach are let go."""
@@ -133,9 +139,11 @@ class FloatingHand:
 class Trials:
     """Many lifts, each from the same scene."""
 
-    def __init__(self, layout: Layout, gripper: Gripper, hold_until_closing: bool = False) -> None:
+    def __init__(
+        self, layout: Layout, gripper: Gripper, force: float = FORCE, hold_until_closing: bool = False
+    ) -> None:
         self._world = layout.build(TIMESTEP)
-        self._hand, self._hold = FloatingHand(self._world, gripper), hold_until_closing
+        self._hand, self._hold = FloatingHand(self._world, gripper, force), hold_until_closing
         self._starts = {number: actor.entity_pose for number, actor in self._world.actors.items()}
 
     def run(self, grasp: Grasp) -> Lift:

@@ -19,6 +19,8 @@ DROP_GRAVITY = 0.1  # of the standard, as in the paper, so that nothing bounces 
 DROP_TIMESTEP = 1 / 40  # at a tenth of gravity, this is as fine as 1/126 s at full
 SETTLE_TIMESTEP = 1 / 120
 BUILD_DAMPING = (1.5, 4.0)
+PROOF_STEPS = 48
+AT_REST = 0.002  # m
 GAP = 0.001
 MAX_STACK_HEIGHT = 0.32
 TRIES = 3
@@ -52,17 +54,20 @@ def build_pile(
     for body in bodies:
         builder.add(body, rng.choice(list(moves), TRIES, p=shares).tolist())
     world = Layout.of(builder.world).build(SETTLE_TIMESTEP)
-    for _ in bodies:
-        for actor in world.actors.values():
-            actor.linear_damping, actor.angular_damping = BUILD_DAMPING
-        world.settle(3.0)
+    for actor in world.actors.values():
+        actor.linear_damping, actor.angular_damping = BUILD_DAMPING
+    world.settle(3.0)
+    # A pile can balance on the extra damping or on old contacts, so it must also stay put in a new world.
+    for _ in range(len(bodies) + TRIES):
+        world = Layout.of(world).build()
+        before = world.poses()
+        world.step(PROOF_STEPS)
+        world.settle(2.0)
         strays = [number for number in world.bodies if not _is_inside(world, number, site)]
-        if not strays:
-            break
         for number in strays:
             world.remove(number)
-        for actor in world.actors.values():
-            actor.wake_up()
+        if not strays and all(np.abs(world.pose(n) - pose)[:3, 3].max() < AT_REST for n, pose in before.items()):
+            break
     return Layout.of(world)
 
 

@@ -22,6 +22,10 @@ def observed(view: View, rng: Generator, sensor: noise.Sensor | None = None) -> 
     distance = float(np.linalg.norm(view.T_world_camera[:3, 3] - TABLE_HEIGHT * UP))
     T_world_camera = T_WORLD_TABLE @ misjudged(shifted(view.T_world_camera, -TABLE_HEIGHT * UP), distance, rng)
     frame = Frame(
-        photographed(view.color, sensor is noise.protocol, rng), depth.round(3), view.intrinsics, T_world_camera
+        photographed(view.color, sensor is noise.protocol, rng),
+        depth.round(3),
+        view.intrinsics,
+        T_world_camera,
+        check_unit=False,
     )
     return Tabletop(frame, np.append(UP, -TABLE_HEIGHT)), instances.astype(np.int32) * (frame.depth > 0)

@@ -27,7 +27,9 @@ class Optimizer:
             if weight.grad is not None:
                 momentum = self._momenta[name].lerp_(weight.grad, 1 - MOMENTUM)
                 update = _orthogonalised(weight.grad.lerp(momentum, MOMENTUM).reshape(len(weight), -1))
-                weight.mul_(1 - learning_rate * self._weight_decay).sub_(update.reshape(weight.shape), alpha=learning_rate)
+                weight.mul_(1 - learning_rate * self._weight_decay).sub_(
+                    update.reshape(weight.shape), alpha=learning_rate
+                )
 
     def state(self) -> dict[str, Tensor]:
         adam = self._adam.state_dict()["state"]

@@ -3,7 +3,7 @@
 import hashlib
 import io
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache, partial
 from pathlib import Path
 from typing import Any
@@ -19,17 +19,19 @@ from regrad.core.errors import InputError
 from regrad.core.files import write_atomically
 from regrad.core.processes import parallel_map
 from regrad.dataset.store import SceneFile
-from regrad.perception.geometric.grasp_score import geometric_scores
 from regrad.perception.learned.grasp_scorer import LearnedScorer
+from regrad.perception.learned.segmenter import LearnedSegmenter
 from regrad.perception.learned.weights import save_weights
 from regrad.robots.gripper import Gripper
+from regrad.sim.lifting import FORCE
 from regrad.training.grasps import GraspTask
-from regrad.training.lifts import lift_examples
+from regrad.training.lifts import Tester, lift_examples
 from regrad.training.masks import MaskTask
 from regrad.training.relations import RelationTask, relation_examples
 from regrad.training.trainer import Task, own_share, train, wait_for_others
 
 RELATION_VIEWS = 2  # of each scene; more scenes teach more than more views do
+WEAKEST_GRIP = 12.0  # N; grasps that hold at this have a margin
 VALIDATION_BATCHES = 100
 VALIDATION_ROUND = 99  # seeds the validation examples apart from the training ones
 
@@ -75,16 +77,20 @@ def train_relations(run: Run) -> dict[str, float]:
     return _fit(run, "relations", *tasks, run.out)
 
 
-def train_grasps(run: Run, gripper: str, rounds: int) -> dict[str, float]:
-    """The first round tries what geometry ranks best. Each later one tries what the network so far likes, on half
-    the scenes, and so finds its mistakes."""
+def train_grasps(run: Run, grippers: tuple[str, ...], rounds: int) -> dict[str, float]:
+    """The first round tries what geometry ranks best, with the first gripper and true masks.
+
+    Each later one finds the network's mistakes, on half the scenes: it tries what the network so far likes, on the
+    released segmenter's masks, with any of the grippers and a weaker grip. Validation keeps to the first gripper
+    at full force, so that is what the probability is for.
+    """
     examples, teacher, report = [], None, {}
     for number in range(rounds):
-        lift = partial(_lifts, gripper, teacher)
-        examples += _collect(
-            run, f"lifts_{number}", run.scenes[number % 2 :: 2] if number else run.scenes, number, lift
-        )
-        validation = _collect(run, f"lifts_val_{number}", run.validation, VALIDATION_ROUND + number, lift)
+        scenes = run.scenes[number % 2 :: 2] if number else run.scenes
+        harder = (grippers, WEAKEST_GRIP) if number else (grippers[:1], FORCE)
+        examples += _collect(run, f"lifts_{number}", scenes, number, partial(_lifts, teacher, *harder))
+        usual = partial(_lifts, teacher, grippers[:1], FORCE)
+        validation = _collect(run, f"lifts_val_{number}", run.validation, VALIDATION_ROUND + number, usual)
         teacher = run.out / f"round_{number}"
         report = _fit(run, "grasps", GraspTask(examples), GraspTask(validation), teacher)
         for name in ("grasps.safetensors", "grasps.png"):
@@ -96,11 +102,20 @@ def _relations(view: int, scene: SceneFile, rng: np.random.Generator) -> Example
     return relation_examples(scene, view % scene.view_count, rng)
 
 
-def _lifts(gripper: str, teacher: Path | None, scene: SceneFile, rng: np.random.Generator) -> Examples:
-    return lift_examples(scene, Gripper.load(gripper), rng, _scorer(teacher) if teacher else geometric_scores)
+def _lifts(
+    teacher: Path | None, grippers: tuple[str, ...], weakest: float, scene: SceneFile, rng: np.random.Generator
+) -> Examples:
+    return lift_examples(_tester(teacher, grippers, weakest), scene, rng)
 
 
-_scorer = cache(LearnedScorer)
+@cache
+def _tester(teacher: Path | None, grippers: tuple[str, ...], weakest: float) -> Tester:
+    tester = Tester([Gripper.load(name) for name in grippers], (weakest, FORCE))
+    return (
+        replace(tester, scorer=LearnedScorer(teacher), segmenter=LearnedSegmenter(), rank_scale=5)
+        if teacher
+        else tester
+    )
 
 
 def _collect(run: Run, name: str, scenes: Sequence[Path], stream: int, make: Callable[..., Examples]) -> list[Examples]:
