@@ -5,10 +5,12 @@ import pytest
 from helpers import box, on_table, regrad, tower_and_neighbour
 from PIL import Image
 
-from regrad import Perceiver
+from regrad import Perceiver, Scene, SceneObject
 from regrad.core.errors import Outcome
+from regrad.core.graph import SupportGraph
 from regrad.core.poses import shifted
 from regrad.picking.cell import Phase
+from regrad.picking.choice import EdgeMemory, next_objects
 from regrad.picking.picker import Picker
 from regrad.robots.cell import DropZone
 from regrad.sim.cell import SimCell
@@ -16,7 +18,7 @@ from regrad.sim.referee import Referee
 from regrad.sim.scenario import Scenario
 from regrad.sim.workcell import Workcell
 
-X = 0.55
+X = 0.5
 ON_BOTTOM = np.array([X, -0.07, 0.05])
 
 
@@ -76,10 +78,18 @@ def test_an_unknown_target_moves_nothing(config, target):
 
 
 def test_an_object_too_wide_for_the_hand_ends_with_that_reason(config):
-    run = Run(config, on_table(box((0.06, 0.26, 0.04), (X, 0, 0.02)), box((0.13, 0.13, 0.07), (X, 0.04, 0.075))))
+    run = Run(config, on_table(box((0.06, 0.26, 0.04), (X, 0, 0.02)), box((0.12, 0.12, 0.11), (X, 0.04, 0.095))))
     report = run.picker.retrieve(np.array([X, -0.1, 0.04]))
     assert (report.outcome, report.attempts) == (Outcome.TOO_WIDE, 0)
     assert "rests on the target and is wider than the hand" in report.message
+
+
+def test_one_lucky_look_does_not_clear_a_doubtful_edge():
+    memory, objects = EdgeMemory(), (SceneObject(1), SceneObject(2))
+    for edges in ({(1, 2): 0.6}, {(1, 2): 0.4}, {}):
+        scene = memory.steadied(Scene(None, None, None, objects, SupportGraph(edges)))
+        assert next_objects(scene, target=2) == [1]
+    assert next_objects(memory.steadied(Scene(None, None, None, objects[1:], SupportGraph({}))), target=2) == [2]
 
 
 def test_a_zone_without_room_is_reported_before_the_pick(config):

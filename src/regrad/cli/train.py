@@ -16,7 +16,7 @@ class ModelName(StrEnum):
     GRASPS = "grasps"
 
 
-RELEASED_STEPS = {ModelName.MASKS: 9000, ModelName.RELATIONS: 4000, ModelName.GRASPS: 1800}
+RELEASED_STEPS = {ModelName.MASKS: 9000, ModelName.RELATIONS: 7000, ModelName.GRASPS: 1800}
 
 
 def train(

@@ -23,6 +23,7 @@ class Preset(StrEnum):
     LEANING = "leaning"
     NESTED = "nested"
     FLUSH = "flush"
+    OVERHANGS = "overhangs"
     BIN = "bin"
     ROOM = "room"
 

@@ -40,6 +40,7 @@ class Recipe:
     twins: float = 0.08
     """The chance that an object is a copy of the one before."""
     room: float = 0.35
+    largest_first: bool = True
 
 
 RECIPES = {
@@ -51,6 +52,7 @@ RECIPES = {
     Preset.LEANING: Recipe({"beside": 2, "lean": 3, "on_top": 1}, (2, 9), 0.07, "blocky"),
     Preset.NESTED: Recipe({"beside": 2, "nest": 3}, (3, 10), 0.08, "hollow", twins=0.2),
     Preset.FLUSH: Recipe({"beside": 1, "flush": 5, "on_top": 1}, (2, 10), 0.12, "blocky", twins=0.25),
+    Preset.OVERHANGS: Recipe({"beside": 1, "on_top": 3, "bridge": 1}, (2, 7), 0, "blocky", largest_first=False),
     Preset.BIN: Recipe({"drop": 2, "beside": 1}, (4, 16), 0.06),
     Preset.ROOM: Recipe({"beside": 5, "on_top": 1, "nest": 0.5}, (2, 12), 0.07, room=1),
 }
@@ -76,7 +78,7 @@ def build_scene(preset: Preset, library: Library, rng: Generator, count: int | N
     if preset == Preset.BIN:
         bin_fixture, inside = surroundings.random_bin(rng)
         fixtures, site = [*fixtures, bin_fixture], Site(inside, 0.25 * inside.size[:2].min())
-    layout = build_pile(bodies, fixtures, site, recipe.moves, rng)
+    layout = build_pile(bodies, fixtures, site, recipe.moves, rng, recipe.largest_first)
     return replace(layout, fixtures=(*fixtures, *(surroundings.room(table, rng) if rng.random() < recipe.room else [])))
 
 

@@ -2,12 +2,12 @@
 
 from collections import Counter
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
 from regrad.core.errors import Outcome, TaskError
-from regrad.core.graph import SupportGraph
+from regrad.core.graph import Edge, SupportGraph
 from regrad.core.scene import Grasp, Scene
 
 MIN_SCORE = 0.2  # a grasp less likely than this does more harm than good
@@ -39,21 +39,28 @@ class Failures:
         return Counter(choice.object_id for choice in self.tried)[object_id]
 
 
-def next_objects(scene: Scene, target: int | None) -> list[list[int]]:
-    """The objects that may be picked now, in groups to try in turn.
+@dataclass
+class EdgeMemory:
+    """Keeps a doubtful edge from vanishing in one lucky look: it counts for at least its mean over the task's looks."""
 
-    The first group heeds doubtful edges too. If none of it can be picked, only the likely edges bind.
-    """
+    _history: dict[Edge, list[float]] = field(default_factory=dict)
+
+    def steadied(self, scene: Scene) -> Scene:
+        now, edges = scene.graph.probabilities, {}
+        for edge in {*now, *self._history}:
+            if set(edge) <= set(scene.ids):
+                self._history.setdefault(edge, []).append(now.get(edge, 0.0))
+                edges[edge] = max(now.get(edge, 0.0), float(np.mean(self._history[edge])))
+        return replace(scene, graph=SupportGraph(edges))
+
+
+def next_objects(scene: Scene, target: int | None) -> list[int]:
+    """The objects that carry nothing, not even doubtfully: any of them, or those on the target, or else the target."""
     wary = SupportGraph.certain(edge for edge, p in scene.graph.probabilities.items() if p >= CAUTION)
-    likely = scene.graph.free(scene.ids if target is None else scene.graph.above(target) | {target})
-    free = scene.graph.free(wary.free(scene.ids if target is None else wary.above(target) | {target}))
-    # In a cycle with the target, the other object goes first.
-    groups = [
-        [i for i in free if i != target],
-        [i for i in likely if i not in free and i != target],
-        [i for i in likely if i == target],
-    ]
-    return [group for group in groups if group]
+    free = wary.free(scene.ids if target is None else sorted(wary.above(target) | {target}))
+    # Of objects that may rest on each other, those that likely carry nothing go first, and the target last.
+    free = scene.graph.free(free) or free
+    return [i for i in free if i != target] or free
 
 
 def ranked(scene: Scene, ids: Iterable[int], failures: Failures) -> list[Choice]:

@@ -19,8 +19,8 @@ class HeldObject:
     """The seen surface, and its outline down to `lowest`, where the object lies now."""
     lowest: float
     """It is assumed to reach down to what it rests on."""
-    seen_bottom: float
-    """It reaches at least this far."""
+    middle: float
+    """The median height of what is seen. A mask's stray pixels can lie below the object's bottom, but this cannot."""
 
     @classmethod
     def of(cls, scene: Scene, object_id: int, table_height: float) -> "HeldObject":
@@ -38,4 +38,4 @@ class HeldObject:
             for z in np.arange(lowest, top[:, 2].max() + SPACING, 2 * SPACING)
         ]
         points = np.vstack([top, *layers])
-        return cls(points[one_per_voxel(points, SPACING)], lowest, bottom)
+        return cls(points[one_per_voxel(points, SPACING)], lowest, float(np.median(seen[:, 2])))

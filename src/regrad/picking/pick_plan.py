@@ -25,7 +25,6 @@ MIN_LIFT = 0.05
 CLEARANCE = 0.03  # m beyond the first free pose, since a free move does not set off straight
 MAX_LINE = 0.45
 HOVER = 0.012  # m above the first height at which the object could touch down
-OVERTRAVEL = 0.004  # m below the last
 FINGER_CLEARANCE = 0.0015  # m over the table
 MAX_POSTURE_CHANGE = 2.2  # rad of shoulder, elbow or wrist; more is another arm configuration
 MAX_PLACES = 60
@@ -129,7 +128,7 @@ class PickPlanner:
         """The object goes down as it lay. Its bottom is unseen, so the last stretch feels for the table."""
         table, touching = carrying.obstacles.table_height, replace(carrying, is_contact=True)
         hand = transform(flange, np.vstack([self.model.hand_points(gap) for gap in (carrying.gap, opening)]))
-        last = min(held.seen_bottom + OVERTRAVEL, hand[:, 2].min() - FINGER_CLEARANCE) - table
+        last = min(held.middle, hand[:, 2].min() - FINGER_CLEARANCE) - table
         first = min(held.lowest - table, last) - HOVER
         gripper = flange @ self.model.robot.T_flange_gripper
         failure: PlanningError | None = None

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import replace
+from functools import cache
 
 import numpy as np
 
@@ -15,7 +16,7 @@ from regrad.motion.kinematics import Kinematics
 from regrad.motion.obstacles import Obstacles
 from regrad.motion.planner import PlanningError
 from regrad.picking.cell import Cell, Phase, Report, Step
-from regrad.picking.choice import Choice, Failures, dead_end, next_objects, ranked
+from regrad.picking.choice import Choice, EdgeMemory, Failures, dead_end, next_objects, ranked
 from regrad.picking.held import HeldObject
 from regrad.picking.mover import Mover
 from regrad.picking.pick_plan import PickPlan, PickPlanner, ZoneFullError
@@ -36,6 +37,7 @@ class Picker:
         self._model = CollisionModel(Kinematics(config.robot))
         self.planner = PickPlanner(EmbeddedPlanner(self._model, config.arm.speed), self._model)
         self._mover = Mover(cell, self.planner, config.arm.speed)
+        self._edges = EdgeMemory()
         self.zones_emptied()
         # Until the first look, the workspace may be full.
         self._seen = self._placed.with_solid(config.workspace.corners)
@@ -69,6 +71,7 @@ class Picker:
     def _loop(self, name: int | Array | None, max_attempts: int, moved: list[int], failures: Failures) -> str:
         if self._mover.is_holding():
             raise TaskError(Outcome.HAND_NOT_EMPTY, "the hand still holds something; take hold of it and call release")
+        self._edges = EdgeMemory()
         scene, looks_left = self.look(), EXTRA_LOOKS
         target = None if name is None else Target(name, scene)
         while target or scene.objects:
@@ -99,7 +102,7 @@ class Picker:
 
     def look(self) -> Scene:
         self._mover.to_look_pose(self.config.look_poses, self._obstacles)
-        scene = self._levelled(self._cell.look())
+        scene = self._edges.steadied(self._levelled(self._cell.look()))
         is_robot = self._model.in_view(scene.frame, self._cell.joints(), self._cell.gap(), self.config.table_height)
         self._seen = self._placed.without_columns().with_frame(scene.frame, is_robot, self.config.workspace)
         edges = ", ".join(f"{upper} on {lower}" for upper, lower in sorted(scene.graph.edges)) or "none on another"
@@ -108,24 +111,19 @@ class Picker:
 
     def choose(self, scene: Scene, target: int | None, failures: Failures) -> tuple[Choice, PickPlan]:
         """The best grasp for which the whole pick can be planned."""
-        groups, has_room = next_objects(scene, target), True
-        unreachable: dict[int, str] = {}
-        for ids in groups:
-            shapes = {i: HeldObject.of(scene, i, self.config.table_height) for i in ids}
-            for choice in ranked(scene, ids, failures):
-                i = choice.object_id
-                zones = [zone for zone in self.config.drop_zones if (zone.use == "delivery") == (i == target)]
-                try:
-                    return choice, self.planner.plan(
-                        self._cell.joints(), choice.grasp, shapes[i], self._obstacles, zones
-                    )
-                except PlanningError as error:
-                    unreachable.setdefault(i, str(error))
-                except ZoneFullError:
-                    has_room = False
-        if not has_room:
-            raise ZoneFullError
-        raise dead_end(scene, [i for ids in groups for i in ids], target, failures, unreachable)
+        ids, has_room = next_objects(scene, target), True
+        shape_of = cache(lambda i: HeldObject.of(scene, i, self.config.table_height))
+        obstacles, unreachable = self._obstacles, dict[int, str]()
+        for choice in ranked(scene, ids, failures):
+            i = choice.object_id
+            zones = [zone for zone in self.config.drop_zones if (zone.use == "delivery") == (i == target)]
+            try:
+                return choice, self.planner.plan(self._cell.joints(), choice.grasp, shape_of(i), obstacles, zones)
+            except PlanningError as error:
+                unreachable.setdefault(i, str(error))
+            except ZoneFullError:
+                has_room = False
+        raise dead_end(scene, ids, target, failures, unreachable) if has_room else ZoneFullError()
 
     def _move(self, choice: Choice, plan: PickPlan, target: int | None) -> str | None:
         """Carry the plan out. Return what went wrong, if anything did."""

@@ -45,11 +45,13 @@ def build_pile(
     site: Site,
     moves: Mapping[str, float],
     rng: Generator,
+    largest_first: bool = True,
 ) -> Layout:
     """Add the bodies one by one, each by a move drawn from `moves`. Those that will not stay are left out."""
     builder = _Builder(Layout((), tuple(fixtures)).build(DROP_TIMESTEP, DROP_GRAVITY), site, rng)
-    if "drop" not in moves:  # people put big things down first
-        bodies = sorted(bodies, key=lambda body: -np.prod(np.sort(body.shape.size)[1:]) * rng.uniform(0.4, 1))
+    if "drop" not in moves:  # people mostly put big things down first
+        sign = -1 if largest_first else 1
+        bodies = sorted(bodies, key=lambda body: sign * np.prod(np.sort(body.shape.size)[1:]) * rng.uniform(0.4, 1))
     shares = np.array(list(moves.values())) / sum(moves.values())
     for body in bodies:
         builder.add(body, rng.choice(list(moves), TRIES, p=shares).tolist())

@@ -32,7 +32,7 @@ LATEST = QoSProfile(depth=1, reliability=ReliabilityPolicy.BEST_EFFORT)
 
 class RosCell:
     def __init__(self, node: CellNode) -> None:
-        self._config, self._robot = node.config, node.config.robot
+        self._node, self._config, self._robot = node, node.config, node.config.robot
         self.cancelled = threading.Event()
         self._readings: dict[str, tuple[Any, float]] = {}
         self._arm = ActionClient(node, FollowJointTrajectory, inside(self._config.arm.controller))
@@ -70,7 +70,7 @@ class RosCell:
         return self._robot.gripper.gap_at(self._reading(self._robot.gripper.joint))
 
     def look(self) -> Scene:
-        reply = self._perception.call_async(Perceive.Request())
+        reply = self._ask(self._perception.call_async, Perceive.Request())
         self._wait(reply.done, PERCEPTION_TIMEOUT, "the perception node", Outcome.PERCEPTION_FAILED)
         if reply.result().outcome.code != Outcome.SUCCESS:
             raise TaskError(Outcome.PERCEPTION_FAILED, reply.result().outcome.message)
@@ -83,7 +83,7 @@ class RosCell:
             FollowJointTrajectory.Goal(trajectory=messages.trajectory_message(trajectory, self._robot.joint_names)),
             "arm",
         )
-        result = goal.get_result_async()
+        result = self._ask(goal.get_result_async)
 
         def is_over() -> bool:
             nonlocal has_touched
@@ -96,7 +96,7 @@ class RosCell:
             self._wait(is_over, REPLY_TIMEOUT + SLOWEST * trajectory.times[-1], "the arm to finish its motion")
         finally:
             if not result.done():
-                goal.cancel_goal_async()
+                self._ask(goal.cancel_goal_async)
                 self._wait(result.done, MAX_READING_AGE, "the arm to stop", can_cancel=False)
         if not has_touched and result.result().status != GoalStatus.STATUS_SUCCEEDED:
             raise TaskError(
@@ -112,13 +112,23 @@ class RosCell:
         )
         # Closing on an object aborts the goal, so the status says nothing; the gap does.
         self._wait(
-            self._send(self._gripper, request, "gripper").get_result_async().done, 3 * REPLY_TIMEOUT, "the fingers"
+            self._ask(self._send(self._gripper, request, "gripper").get_result_async).done,
+            3 * REPLY_TIMEOUT,
+            "the fingers",
         )
         return self.gap()
 
+    def _ask(self, request: Callable[..., Any], *arguments: Any) -> Any:
+        """Send from the executor's thread: rclpy drops a reply that comes while another thread is still sending."""
+
+        async def exchange() -> Any:
+            return await request(*arguments)
+
+        return self._node.executor.create_task(exchange)
+
     def _send(self, client: ActionClient, request: Any, part: str) -> Any:
         self._wait(client.server_is_ready, REPLY_TIMEOUT, f"the {part}'s controller")
-        sent = client.send_goal_async(request)
+        sent = self._ask(client.send_goal_async, request)
         try:
             # A cancel must wait for the goal's handle, or the motion could not be stopped.
             self._wait(sent.done, REPLY_TIMEOUT, f"the {part}'s controller", can_cancel=False)

@@ -10,10 +10,11 @@ BLOCK = 12  # pixels; a patch stays inside one block, so that a leak in a border
 SURE = 0.8
 MIN_PATCH = 6  # pixels
 MERGE = 0.5  # the mean probability above which two regions are one object
+EASE, SMALL = 0.3, 60  # a region of SMALL pixels needs half of EASE less, as it is seldom a whole object
 MIN_EVIDENCE = 6.0  # pairs' worth of doubt added to every mean
 
 
-def group(is_object: Mask, near: Array, far: Array, merge: float = MERGE) -> Array:
+def group(is_object: Mask, near: Array, far: Array) -> Array:
     """`near` is (NEIGHBOURS, H, W) and `far` is (REACHES, H/2, W/2), as probabilities. Returns (H, W) labels."""
     linked = np.zeros(near.shape, bool)
     linked[0, :, :-1], linked[1, :-1] = is_object[:, :-1] & is_object[:, 1:], is_object[:-1] & is_object[1:]
@@ -24,7 +25,7 @@ def group(is_object: Mask, near: Array, far: Array, merge: float = MERGE) -> Arr
     sums, counts = np.zeros((2, patches.max() + 1, patches.max() + 1), np.float32)
     _tally(patches, near, np.array(NEIGHBOURS), 1, sums, counts)
     _tally(patches, far, np.array(REACHES), 2, sums, counts)
-    return np.asarray(_merged(sums, counts, merge)[patches])
+    return np.asarray(_merged(sums, counts, np.bincount(patches.ravel()))[patches])
 
 
 @jit_leaf
@@ -65,7 +66,7 @@ def _tally(patches: Array, same: Array, offsets: Array, stride: int, sums: Array
 
 
 @jit
-def _merged(sums: Array, counts: Array, merge: float) -> Array:
+def _merged(sums: Array, counts: Array, areas: Array) -> Array:
     size = len(sums)
     parents, best, partner = np.arange(size), np.zeros(size, np.float32), np.zeros(size, np.int64)
     stale = np.ones(size, np.bool_)
@@ -74,13 +75,16 @@ def _merged(sums: Array, counts: Array, merge: float) -> Array:
             best[a], stale[a] = 0, False
             for b in range(size):
                 mean = (sums[a, b] + 0.3 * MIN_EVIDENCE) / (counts[a, b] + MIN_EVIDENCE) if counts[a, b] else 0.0
+                if counts[a, b]:
+                    mean += EASE * SMALL / (SMALL + min(areas[a], areas[b]))
                 if mean > best[a]:
                     best[a], partner[a] = mean, b
         a = best.argmax()
         b = partner[a]
-        if best[a] <= merge:
+        if best[a] <= MERGE:
             return np.array([_root(parents, patch) for patch in range(size)])
         parents[b], stale[a], stale[b] = a, True, True
+        areas[a] += areas[b]
         for c in range(size):
             if counts[b, c] and c != a:
                 sums[a, c] = sums[c, a] = sums[a, c] + sums[b, c]
