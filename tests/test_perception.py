@@ -8,12 +8,13 @@ import pytest
 from helpers import CAMERA, box, on_table, photograph, regrad, save_frame, tower_and_neighbour, true_numbers
 from PIL import Image
 
-from regrad import Frame, InputError, Perceiver, read_frame
+from regrad import Frame, InputError, Intrinsics, Perceiver, read_frame
 from regrad.core.methods import Methods
 from regrad.core.poses import orbit
 from regrad.perception.plane import find_plane
 from regrad.perception.tracking import Tracker
 from regrad.sim.lifting import Trials
+from regrad.view.overview import overview
 
 GEOMETRIC = Methods(masks="geometric", relations="geometric", grasps="geometric")
 QUICK = ["--segmenter", "geometric", "--relations", "geometric", "--grasps", "geometric"]
@@ -133,3 +134,30 @@ def test_real_frames_reach_their_figures_by_both_scorers(data, tmp_path):
         theirs = json.loads(subprocess.check_output([sys.executable, scorer, frames, tmp_path]))
         assert theirs.pop("missing") == 0
         assert {key: ours[key] for key in theirs} == pytest.approx(theirs, abs=0.11)
+
+
+@pytest.mark.parametrize("methods", [Methods(), GEOMETRIC], ids=["learned", "geometric"])
+def test_odd_frames_give_a_scene_or_a_clear_error(methods):
+    rng, depth, perceiver = (
+        np.random.default_rng(0),
+        photograph(tower_and_neighbour())[0].depth,
+        Perceiver(methods=methods),
+    )
+    frames = [
+        rng.uniform(0.3, 2, (96, 128)),
+        np.full((32, 32), 0.7),
+        depth * (rng.random(depth.shape) < 0.01),
+        depth * (np.arange(640) == 320),
+        depth[200:240],
+        depth[::12, ::12],
+        np.where(rng.random(depth.shape) < 0.02, 1e6, depth),
+    ]
+    results = []
+    for odd in frames:
+        try:
+            scene = perceiver.perceive(Frame(None, odd, Intrinsics.centred(0.8 * odd.shape[1], *odd.shape[::-1])))
+            results.append(json.dumps(scene.to_json(), allow_nan=False) and overview(scene).width)
+        except InputError:
+            results.append(None)
+    assert set(results) <= {1200, None}
+    assert results[1] == results[-1] == 1200

@@ -35,7 +35,7 @@ def _panels(record: Record, view: View, sensor: Sensor | None) -> list[Image.Ima
     masks, dim = tinted(color, view.instances), color // 2 + 30
     sketches = [
         Sketch(frame, image, view.instances, WIDTH)
-        for image in (color, depth_picture(depth), color, masks, dim, dim, masks)
+        for image in (color, depth_picture(depth, view.instances > 0), color, masks, dim, dim, masks)
     ]
     boxes, hands, flat, graph = (sketches[k] for k in (2, 4, 5, 6))
     for number, (left, top, right, bottom) in view.boxes.items():

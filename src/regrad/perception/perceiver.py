@@ -60,9 +60,9 @@ class Perceiver:
         """`instances`, if given, are (H, W) object ids with 0 for no object, and replace the segmenter's."""
         table = Tabletop(frame, find_plane(frame, self.workspace), self.workspace)
         instances = self.segmenter.segment(table) if instances is None else _checked(instances, frame)
+        if (count := np.count_nonzero(np.bincount(instances.ravel())[1:])) > MAX_OBJECTS:
+            raise InputError(f"the frame has {count} objects, and the limit is {MAX_OBJECTS}")
         cloud = Cloud(table, instances)
-        if len(cloud.members) > MAX_OBJECTS:
-            raise InputError(f"the frame has {len(cloud.members)} objects, and the limit is {MAX_OBJECTS}")
         objects = tuple(self.grasp_detector.detect(cloud))
         return Scene(frame, table.plane, instances, objects, self.relation_model.relate(cloud))
 

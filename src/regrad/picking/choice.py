@@ -11,6 +11,7 @@ from regrad.core.graph import Edge, SupportGraph
 from regrad.core.scene import Grasp, Scene
 
 MIN_SCORE = 0.2  # a grasp less likely than this does more harm than good
+LIKELY = 0.5
 CAUTION = 0.25  # the probability from which an edge is heeded: a missed one topples things, a false one costs a pick
 MAX_FAILURES = 3  # for each object
 SAME_PLACE = 0.015  # m
@@ -81,11 +82,11 @@ def dead_end(
 
 def _reason(scene: Scene, object_id: int, failures: Failures, unreachable: dict[int, str]) -> tuple[Outcome, str]:
     found = scene.object(object_id)
+    if found.is_too_wide and all(grasp.score < LIKELY for grasp in found.grasps):
+        return Outcome.TOO_WIDE, "is wider than the hand"
     if object_id in unreachable:
         return Outcome.UNREACHABLE, f"cannot be reached: {unreachable[object_id]}"
     if count := failures.count(object_id):
         return Outcome.GRASP_FAILED, f"has no grasp left to try after {count} failed"
-    if found.is_too_wide:
-        return Outcome.TOO_WIDE, "is wider than the hand"
     counts = [f"{count} {reason}" for reason, count in found.rejected.items()]
     return Outcome.NO_GRASP, f"has no safe grasp ({', '.join([*counts, f'{len(found.grasps)} unlikely to hold'])})"

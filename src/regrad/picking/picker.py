@@ -98,7 +98,7 @@ class Picker:
                         f"something was delivered, but the target, object {wanted}, is still in the pile",
                     )
                 return f"delivered object {wanted}"
-        return "the workspace is clear"
+        return "no object is left in view"
 
     def look(self) -> Scene:
         self._mover.to_look_pose(self.config.look_poses, self._obstacles)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.random import Generator
 
-from regrad.core.arrays import Array
+from regrad.core.arrays import Array, voxel_keys
 from regrad.core.jit import jit, jit_leaf
 from regrad.core.poses import basis_along, transform
 from regrad.core.scene import Grasp
@@ -22,6 +22,7 @@ OPENINGS = np.array([1.0, 0.4])  # of the widest; the narrow one gets over rims 
 MIN_POINTS = 10
 CONTACT_BAND = 0.005  # m; S4G's
 MAX_RISE = 0.05  # the sine of the steepest upward approach
+BLOCK = 0.03  # m
 NEAR_FIXTURE = 0.2  # m from the objects
 
 Hand = tuple[float, float, Array, float, float]
@@ -70,13 +71,14 @@ class Surfaces:
         """Up to `count` collision-free grasps. Every object has the same chance of each sampled point."""
         usable = np.flatnonzero((self.owners > 0) & (self.normals[:, 2] > -0.7))
         chances = 1 / np.bincount(self.owners[usable])[self.owners[usable]]
-        anchors = rng.choice(usable, max_points or 30 * count + 200, p=chances / chances.sum())
+        anchors = rng.choice(usable, max_points or 60 * count + 200, p=chances / chances.sum())
         rolls = ROLLS + rng.uniform(0, ROLLS[1], (len(anchors), 1))
         found = _search(
             self.points,
             self.normals,
             self.owners,
             anchors,
+            np.unique(voxel_keys(self.points[anchors], BLOCK), return_inverse=True)[1],
             basis_along(-self.normals[anchors]),
             rolls,
             rng.choice(INCLINATIONS, rolls.shape),
@@ -93,14 +95,19 @@ class Surfaces:
 
 @jit
 def _search(
-    points: Array, normals: Array, owners: Array, anchors: Array, bases: Array, rolls: Array, inclinations: Array,
-    depths: Array, openings: Array, sections: Array, finger_length: float, tip_overhang: float, table: float,
-    count: int,
+    points: Array, normals: Array, owners: Array, anchors: Array, blocks: Array, bases: Array, rolls: Array,
+    inclinations: Array, depths: Array, openings: Array, sections: Array, finger_length: float, tip_overhang: float,
+    table: float, count: int,
 ) -> Array:  # fmt: skip
     found, total, everything = np.zeros((count, 20)), 0, np.arange(len(points))
     held, ys, axes = np.empty(len(points), np.int64), np.empty(len(points)), np.empty((3, 3))
+    nearby = [np.empty(0, np.int64) for _ in range(blocks.max() + 1)]
     for a, anchor in enumerate(anchors):
-        origin, near = points[anchor], within(points, points[anchor], openings[0] / 2 + finger_length)
+        origin, block = points[anchor], blocks[a]
+        if not len(nearby[block]):  # anchors in one block share a list
+            middle = (np.floor(origin / BLOCK) + 0.5) * BLOCK
+            nearby[block] = within(points, middle, openings[0] / 2 + BLOCK).astype(np.int64)
+        near = nearby[block]
         for r in range(rolls.shape[1]):
             _turn(bases[a], rolls[a, r], inclinations[a, r], axes)
             tip = depths[a, r]
@@ -110,14 +117,14 @@ def _search(
                 size = _held(points, near, origin, axes, hand, held, ys)
                 if size < MIN_POINTS or (owners[held[:size]] != owners[anchor]).any():
                     continue
-                y = ys[:size].copy()
-                middle, width, inside = (
-                    origin + (y.max() + y.min()) / 2 * axes[:, 1],
-                    y.max() - y.min(),
-                    held[:size].copy(),
-                )
-                if _held(points, everything, middle, axes, hand, held, ys) != size:
+                middle = origin + (ys[:size].max() + ys[:size].min()) / 2 * axes[:, 1]
+                if _held(points, near, middle, axes, hand, held, ys) < MIN_POINTS:
                     continue
+                size = _held(points, everything, middle, axes, hand, held, ys)
+                y, inside = ys[: max(size, 0)], held[: max(size, 0)]
+                if size < MIN_POINTS or (owners[inside] != owners[anchor]).any():
+                    continue
+                width = y.max() - y.min()
                 pose = np.eye(4)
                 pose[:3, :3], pose[:3, 3] = axes, middle + (tip - tip_overhang) * axes[:, 2]
                 found[total, :16] = pose.ravel()

@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
-from regrad.core.arrays import Array, Pose, unit
+from regrad.core.arrays import Array, Mask, Pose, unit
 from regrad.core.frame import Frame
 from regrad.core.poses import invert, transform
 from regrad.core.scene import Grasp, Scene
@@ -38,8 +38,12 @@ def backdrop(frame: Frame) -> Array:
     return frame.color if frame.color is not None else depth_picture(frame.depth)
 
 
-def depth_picture(depth: Array) -> Array:
-    near, far = np.percentile(depth[depth > 0], (1, 95)) if depth.any() else (0, 1)
+def depth_picture(depth: Array, focus: Mask | None = None) -> Array:
+    """The greys span the depths in `focus`, or else most of the image's."""
+    shown = depth[(depth > 0) & (True if focus is None else focus)]
+    near, far = (
+        np.percentile(shown, (1, 99 if focus is not None else 90)) + np.array([0, 0.08]) if len(shown) else (0, 1)
+    )
     grey = np.where(depth > 0, np.interp(depth, (near, far), (250, 60)), 0)
     return np.dstack([grey.astype(np.uint8)] * 3)
 

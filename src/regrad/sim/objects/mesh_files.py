@@ -47,7 +47,7 @@ def load_shape(path: Path, name: str, category: str, mass: float | None, any_siz
         raise InputError("it is flat")
     scale = 1.0 if any_size else _unit(surface.extents.max(), name)
     surface = _simplified(surface)
-    parts = [np.array(piece.vertices) for piece in pieces] or _decomposed(surface)
+    parts = [np.array(piece.vertices) for piece in pieces] or _decomposed(surface, name)
     parts = [part for part in parts if _is_solid(part)]
     if not parts:
         raise InputError("its collision parts are flat")
@@ -129,7 +129,7 @@ def _simplified(mesh: trimesh.Trimesh) -> trimesh.Trimesh:
     return trimesh.Trimesh(np.asarray(light.vertices), np.asarray(light.triangles), vertex_colors=colors)
 
 
-def _decomposed(mesh: trimesh.Trimesh) -> list[Array]:
+def _decomposed(mesh: trimesh.Trimesh, name: str) -> list[Array]:
     """Convex parts by CoACD, which takes seconds, so they are cached by the mesh's content."""
     if _is_convex(mesh):
         return [np.array(mesh.convex_hull.vertices)]
@@ -138,6 +138,7 @@ def _decomposed(mesh: trimesh.Trimesh) -> list[Array]:
     if not cached.exists():
         import coacd
 
+        log.warning("%s: has no convex parts; making them, which takes a while and is done once", name)
         coacd.set_log_level("error")
         parts = coacd.run_coacd(
             coacd.Mesh(mesh.vertices, mesh.faces), threshold=0.06, max_convex_hull=MAX_PARTS, resolution=1000,
