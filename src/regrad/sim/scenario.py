@@ -18,6 +18,7 @@ from regrad.sim.surroundings import Fixture
 
 TABLE_BORDER = 0.15  # m around the robot, the workspace and the drop zones
 TABLE_COLOR = (222, 205, 178)
+CAN_COLOR = (240, 240, 235)
 OBSTACLE_COLOR = (150, 150, 155)
 
 
@@ -48,7 +49,7 @@ def demo_scenario(config: CellFile, seed: int = 0) -> Scenario:
     stack = [
         (block(0.065, 0.19, 0.05).shape("target", "box"), (0, 0, 0), 0.15),
         (block(0.11, 0.06, 0.04).shape("box", "box"), (0, -0.03, 0.05), 0.45),
-        (disc(0.027, 0.075).shape("can", "can"), (-0.008, -0.034, 0.09), 0),
+        (disc(0.022, 0.075).shape("can", "can"), (-0.004, -0.032, 0.09), 0),
     ]
     others = [
         (make(vessels.mug, 3), (0.14, 0.17, 0), 1.0),
@@ -68,4 +69,6 @@ def demo_scenario(config: CellFile, seed: int = 0) -> Scenario:
 
 
 def _printed(body: Body, rng: Generator) -> Body:
-    return replace(body, texture=textures.printed(rng)) if len(body.shape.parts) == 1 else body
+    if body.shape.category == "can":
+        return replace(body, texture=textures.plain(CAN_COLOR))
+    return replace(body, texture=textures.printed(rng)) if body.shape.category == "box" else body

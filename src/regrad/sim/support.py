@@ -4,13 +4,16 @@ With every other object held still, an object rests on another if removing that 
 a control run does, in which nothing is removed. The control keeps an object's own drift from making edges.
 """
 
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from itertools import compress
+
 import numpy as np
-import sapien
 
 from regrad.core.arrays import Array
 from regrad.core.graph import Edge, SupportGraph
 from regrad.sim.layout import Layout
-from regrad.sim.world import travel
+from regrad.sim.world import World, travel
 
 TIMESTEP = 1 / 120  # these three are the released generator's
 STEPS = 360
@@ -18,76 +21,94 @@ MIN_SHIFT = 0.00224
 CHECK_EVERY = 6
 STILL = 1e-5  # m between two checks; at that pace a whole run adds a quarter of MIN_SHIFT
 GONE = 0.012  # m; an object that has gone this far does not come back
-NEAR = 0.005  # m between bounding boxes; beyond the contact offsets
-AWAY = sapien.Pose((0, 0, -50))
+SURROUNDINGS = 0.03  # m; all that an object can meet before it is gone
 
 
 class _Trials:
+    """Each trial gets a new PhysX scene. In a used one, the order of contacts depends on the trials before, and
+    that alone can tip an object that barely balances."""
+
     def __init__(self, layout: Layout) -> None:
-        self.world = layout.build(TIMESTEP)
-        self.starts = {number: actor.entity_pose for number, actor in self.world.actors.items()}
-        for actor in self.world.actors.values():
+        world = layout.build(TIMESTEP)
+        self._actors = world.actors
+        self.starts = {number: actor.entity_pose for number, actor in world.actors.items()}
+        fixtures = dict(enumerate(world.system.rigid_static_components, -len(layout.fixtures)))
+        self._entities = {number: body.entity for number, body in (fixtures | world.actors).items()}
+        self.boxes = {number: body.compute_global_aabb_tight() for number, body in (fixtures | world.actors).items()}
+        for actor in world.actors.values():
             actor.kinematic = True
+        for entity in self._entities.values():
+            entity.remove_from_scene()
 
-    def release(self, number: int, removed: int | None) -> None:
-        self.world.actors[number].kinematic = False
-        self.world.place(number, self.starts[number])
-        if removed:
-            self.world.place(removed, AWAY)
+    def near(self, number: int) -> set[int]:
+        """Objects, and fixtures as negative numbers."""
+        low, high = self.boxes[number] + [[-SURROUNDINGS], [SURROUNDINGS]]
+        corners = np.array(list(self.boxes.values()))
+        return set(compress(self.boxes, ((corners[:, 0] < high) & (corners[:, 1] > low)).all(axis=1)))
 
-    def restore(self, number: int, removed: int | None) -> Array:
-        """Undo `release`, and return where the object had got to."""
-        position = self.world.position(number)
-        self.world.actors[number].kinematic = True
-        for moved in filter(None, (number, removed)):
-            self.world.place(moved, self.starts[moved])
-        self.world.step()  # drops the pair's cached contacts, so that no trial depends on the one before
-        return position
+    @contextmanager
+    def _released(self, number: int, present: Iterable[int]) -> Iterator[World]:
+        world, actor = World(timestep=TIMESTEP), self._actors[number]
+        entities = [self._entities[n] for n in sorted(present)]
+        for entity in entities:
+            world.scene.add_entity(entity)
+        actor.kinematic = False
+        actor.linear_velocity = actor.angular_velocity = (0, 0, 0)
+        actor.wake_up()
+        yield world
+        actor.kinematic, actor.entity_pose = True, self.starts[number]
+        for entity in entities:
+            entity.remove_from_scene()
 
-    def run_whole(self, number: int, removed: int | None) -> Array:
-        self.release(number, removed)
-        self.world.step(STEPS)
-        return self.restore(number, removed)
+    def run_whole(self, number: int, present: Iterable[int]) -> Array:
+        with self._released(number, present) as world:
+            world.step(STEPS)
+            return np.asarray(self._actors[number].entity_pose.p)
 
-    def run_until_clear(self, number: int, removed: int | None, stop_when_gone: bool) -> tuple[Array, Array]:
-        """The final position, and the box that the object swept."""
-        self.release(number, removed)
-        actor, pose = self.world.actors[number], self.starts[number]
-        boxes = [actor.compute_global_aabb_tight()]
-        for _ in range(STEPS // CHECK_EVERY):
-            self.world.step(CHECK_EVERY)
-            before, pose = pose, actor.entity_pose
-            if travel(before, pose) < STILL or actor.is_sleeping:
-                break
-            if stop_when_gone and np.linalg.norm(pose.p - self.starts[number].p) > GONE:
-                break
-            boxes.append(actor.compute_global_aabb_tight())
-        return self.restore(number, removed), np.array([np.min(boxes, axis=(0, 1)), np.max(boxes, axis=(0, 1))])
+    def run_until_clear(
+        self, number: int, present: Iterable[int], stop_when_gone: bool, touched: set[int] | None = None
+    ) -> Array:
+        """Adds to `touched` the objects that it comes within the contact offsets of."""
+        actor, pose = self._actors[number], self.starts[number]
+        with self._released(number, present) as world:
+            for _ in range(STEPS // CHECK_EVERY):
+                world.step(CHECK_EVERY)
+                if touched is not None:
+                    bodies = {body for contact in world.system.get_contacts() for body in contact.bodies}
+                    touched.update(other for other, body in self._actors.items() if body in bodies)
+                before, pose = pose, actor.entity_pose
+                is_gone = stop_when_gone and np.linalg.norm(pose.p - self.starts[number].p) > GONE
+                if is_gone or travel(before, pose) < STILL or actor.is_sleeping:
+                    break
+        return np.asarray(pose.p)
 
 
 def literal_support_graph(layout: Layout) -> SupportGraph:
     """Every pair, for the whole three seconds. The reference for `support_graph`."""
     trials, edges = _Trials(layout), []
+    everything = set(trials.boxes)
     for upper in trials.starts:
-        control = trials.run_whole(upper, None)
+        control = trials.run_whole(upper, everything)
         others = [lower for lower in trials.starts if lower != upper]
-        edges += [(upper, lower) for lower in others if _differ(trials.run_whole(upper, lower), control)]
+        edges += [(upper, lower) for lower in others if _differ(trials.run_whole(upper, everything - {lower}), control)]
     return SupportGraph.certain(edges)
 
 
 def support_graph(layout: Layout) -> SupportGraph:
-    """The same graph, from only the pairs that come near each other, each run only until its result is clear."""
+    """The same graph, from only the pairs that touch, each run only until its result is clear."""
     trials = _Trials(layout)
-    boxes = {number: actor.compute_global_aabb_tight() for number, actor in trials.world.actors.items()}
     edges: list[Edge] = []
     for upper, start in trials.starts.items():
-        control, swept = trials.run_until_clear(upper, None, stop_when_gone=False)
+        present, touched = trials.near(upper), set[int]()
+        control = trials.run_until_clear(upper, present, stop_when_gone=True, touched=touched)
         stays = not _differ(control, start.p)
-        for lower, box in boxes.items():
-            is_near = lower != upper and (box[0] < swept[1] + NEAR).all() and (box[1] > swept[0] - NEAR).all()
-            if is_near and _differ(trials.run_until_clear(upper, lower, stays)[0], control):
+        if not stays:  # there is no telling what an object that drifts will meet
+            present = touched = set(trials.boxes)
+            control = trials.run_until_clear(upper, present, stop_when_gone=False)
+        for lower in touched & set(trials.starts) - {upper}:
+            if _differ(trials.run_until_clear(upper, present - {lower}, stays), control):
                 edges.append((upper, lower))
-    return SupportGraph.certain(edges)
+    return SupportGraph.certain(sorted(edges))
 
 
 def _differ(a: Array, b: Array) -> bool:
