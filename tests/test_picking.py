@@ -1,4 +1,5 @@
 import json
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -28,7 +29,8 @@ class Run:
             config, Scenario(layout, shifted(config.camera.calibration.pose, camera_error), target=1)
         )
         self.referee, self.world = Referee(self.workcell), self.workcell.world
-        cell = SimCell(self.workcell, Perceiver(workspace=config.workspace))
+        self.perceiver = Perceiver(workspace=config.workspace)
+        cell = SimCell(self.workcell, self.perceiver)
         self.picker = Picker(config, cell, lambda step: on_step and on_step(self, step))
 
 
@@ -111,6 +113,14 @@ def test_a_target_that_is_taken_away_is_not_replaced_by_another(config):
     run = Run(config, on_table(one_box(), one_box(0.07)), take_away)
     report = run.picker.retrieve(np.array([X, 0, 0.08]))
     assert (report.outcome, report.moved, run.referee.in_zone()) == (Outcome.TARGET_LOST, (), set())
+
+
+def test_delivering_another_object_under_a_merged_mask_is_not_success(config):
+    run = Run(config, on_table(box((0.15, 0.16, 0.02), (X, 0, 0.01)), box((0.05, 0.05, 0.08), (X, 0.03, 0.06))))
+    segmenter = run.perceiver.segmenter
+    run.perceiver.segmenter = SimpleNamespace(segment=lambda table: np.minimum(segmenter.segment(table), 1))
+    report = run.picker.retrieve(np.array([X, -0.05, 0.02]))
+    assert (run.referee.in_zone("delivery"), report.outcome) == ({2}, Outcome.TARGET_LOST)
 
 
 def test_the_approach_stops_on_something_unseen(config):

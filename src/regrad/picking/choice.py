@@ -64,11 +64,17 @@ def next_objects(scene: Scene, target: int | None) -> list[int]:
     return [i for i in free if i != target] or free
 
 
-def ranked(scene: Scene, ids: Iterable[int], failures: Failures) -> list[Choice]:
-    """Likeliest first to hold and to carry nothing."""
+def ranked(scene: Scene, ids: Iterable[int], failures: Failures, hand_error: float = 0.0) -> list[Choice]:
+    """Likeliest first to hold, to carry nothing, and to get its fingers in when they are off by `hand_error`."""
+
+    def merit(choice: Choice) -> float:
+        grasp = choice.grasp
+        room = min((grasp.opening - grasp.width) / (4 * hand_error), 1) if hand_error else 1
+        return float(grasp.score * room * np.exp(-2 * scene.graph.load(choice.object_id)))
+
     choices = [Choice(i, grasp) for i in ids for grasp in scene.object(i).grasps if grasp.score >= MIN_SCORE]
     choices = [choice for choice in choices if not failures.rules_out(choice)]
-    return sorted(choices, key=lambda choice: -choice.grasp.score * np.exp(-2 * scene.graph.load(choice.object_id)))
+    return sorted(choices, key=merit, reverse=True)
 
 
 def dead_end(

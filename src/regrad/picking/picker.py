@@ -25,6 +25,7 @@ from regrad.robots.cell import CellFile
 
 MAX_ATTEMPTS = 100
 MAX_TABLE_ERROR = 0.02  # m
+HAND_ERROR = 0.005  # m; what a calibration that is off by 2 mm and 0.3° gives at 0.8 m
 MAP_BORDER = 0.3  # m around the workspace and the drop zones
 EXTRA_LOOKS = 1  # before giving up; another frame has other noise
 
@@ -92,7 +93,7 @@ class Picker:
                 moved.append(choice.object_id)
             scene, looks_left = self.look(), EXTRA_LOOKS
             if target and choice.object_id == wanted and not fault:
-                if target.still_in_place(scene):
+                if target.has_surface_left(scene):
                     raise TaskError(
                         Outcome.TARGET_LOST,
                         f"something was delivered, but the target, object {wanted}, is still in the pile",
@@ -114,7 +115,7 @@ class Picker:
         ids, has_room = next_objects(scene, target), True
         shape_of = cache(lambda i: HeldObject.of(scene, i, self.config.table_height))
         obstacles, unreachable = self._obstacles, dict[int, str]()
-        for choice in ranked(scene, ids, failures):
+        for choice in ranked(scene, ids, failures, HAND_ERROR):
             i = choice.object_id
             zones = [zone for zone in self.config.drop_zones if (zone.use == "delivery") == (i == target)]
             try:

@@ -8,7 +8,7 @@ from regrad.core.scene import Scene
 from regrad.perception.tracking import surface_share
 
 POINT_TOLERANCE = 0.02  # m between a given point and the surface that it means
-ON_SPOT = 0.008  # m
+ON_SPOT = 0.006  # m
 SUBSAMPLE = 300
 
 
@@ -35,7 +35,7 @@ class Target:
         self._remember(scene, point)
 
     def follow(self, scene: Scene) -> int:
-        if found := self.still_in_place(scene):
+        if found := self._in_place(scene):
             self.id, point = found, self._spot
         elif self.id in scene.ids:
             point = scene.centre(self.id)
@@ -47,7 +47,11 @@ class Target:
         self._remember(scene, point)
         return self.id
 
-    def still_in_place(self, scene: Scene) -> int | None:
+    def has_surface_left(self, scene: Scene) -> bool:
+        """Whether anything is still at the target's spot, as it is when the mask had merged with another object."""
+        return scene.object_near(self._spot, ON_SPOT) is not None
+
+    def _in_place(self, scene: Scene) -> int | None:
         """The object that now has the target's spot, if it also shares much of the target's surface."""
         found = scene.object_near(self._spot, ON_SPOT)
         if found is None:

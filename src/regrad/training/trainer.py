@@ -63,6 +63,7 @@ def train(
     loaders = len(os.sched_getaffinity(0)) // torch.cuda.device_count() if device.type == "cuda" else 0
     batches = DataLoader(_Batches(task, seed, rank), None, sampler=remaining, num_workers=loaders)
     for step, batch in zip(remaining, progress(batches, total=len(remaining)), strict=True):
+        torch.manual_seed(hash((seed, rank, step)))  # for dropout
         loss = task.loss(shared, [tensor.to(device) for tensor in batch])
         model.zero_grad()
         torch.autograd.backward(loss)
