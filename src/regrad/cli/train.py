@@ -30,6 +30,9 @@ def train(
         list[str] | None,
         typer.Option(help="For grasps. May be given more than once.", show_default="robotiq_2f85, panda"),
     ] = None,
+    start: Annotated[
+        Path | None, typer.Option(help="Go on from the weights in this folder.", show_default="random weights")
+    ] = None,
     seed: options.Seed = 0,
     workers: options.Workers = None,
     as_json: options.Json = False,
@@ -39,7 +42,9 @@ def train(
     from regrad.training import runs
 
     scenes, held_out = ([path for folder in folders for path in scene_paths(folder)] for folders in (data, validation))
-    run = runs.Run(scenes, held_out, out, steps or RELEASED_STEPS[model], seed, workers, progress)
+    run = runs.Run(
+        scenes, held_out, out, steps or RELEASED_STEPS[model], seed, workers, progress, start and start.resolve()
+    )
     run.claim(model)
     if model == ModelName.GRASPS:
         report = runs.train_grasps(run, tuple(gripper or ("robotiq_2f85", "panda")), rounds)

@@ -6,9 +6,8 @@ from functools import cache
 
 import numpy as np
 
-from regrad.core.arrays import Array, unit
+from regrad.core.arrays import Array
 from regrad.core.errors import Outcome, TaskError
-from regrad.core.poses import make_pose
 from regrad.core.scene import Scene
 from regrad.motion.collision import CollisionModel
 from regrad.motion.embedded import EmbeddedPlanner
@@ -18,6 +17,7 @@ from regrad.motion.planner import PlanningError
 from regrad.picking.cell import Cell, Phase, Report, Step
 from regrad.picking.choice import Choice, EdgeMemory, Failures, dead_end, next_objects, ranked
 from regrad.picking.held import HeldObject
+from regrad.picking.levelling import levelled
 from regrad.picking.mover import Mover
 from regrad.picking.pick_plan import PickPlan, PickPlanner, ZoneFullError
 from regrad.picking.target import Target
@@ -25,7 +25,7 @@ from regrad.robots.cell import CellFile
 
 MAX_ATTEMPTS = 100
 MAX_TABLE_ERROR = 0.02  # m
-HAND_ERROR = 0.005  # m; what a calibration that is off by 2 mm and 0.3° gives at 0.8 m
+HAND_ERROR = 0.003  # m; what a calibration that is off by 2 mm and 0.3° gives at 0.8 m
 MAP_BORDER = 0.3  # m around the workspace and the drop zones
 EXTRA_LOOKS = 1  # before giving up; another frame has other noise
 
@@ -103,7 +103,7 @@ class Picker:
 
     def look(self) -> Scene:
         self._mover.to_look_pose(self.config.look_poses, self._obstacles)
-        scene = self._edges.steadied(self._levelled(self._cell.look()))
+        scene = self._edges.steadied(levelled(self._cell.look(), self.config.table_height, self.config.workspace))
         is_robot = self._model.in_view(scene.frame, self._cell.joints(), self._cell.gap(), self.config.table_height)
         self._seen = self._placed.without_columns().with_frame(scene.frame, is_robot, self.config.workspace)
         edges = ", ".join(f"{upper} on {lower}" for upper, lower in sorted(scene.graph.edges)) or "none on another"
@@ -144,16 +144,3 @@ class Picker:
     @property
     def _obstacles(self) -> Obstacles:
         return replace(self._placed, heights=np.maximum(self._placed.heights, self._seen.heights))
-
-    def _levelled(self, scene: Scene) -> Scene:
-        """Slide the scene along the line of sight until its plane is the known table, which undoes a depth bias."""
-        middle = np.append(self.config.workspace.centre[:2], self.config.table_height)
-        error = float(scene.plane[:3] @ middle + scene.plane[3])
-        if abs(error) > MAX_TABLE_ERROR:
-            raise TaskError(
-                Outcome.TABLE_MISMATCH,
-                f"the camera sees the table {1000 * abs(error):.0f} mm {'below' if error > 0 else 'above'} where "
-                "the cell file puts it; check table_height and the camera's calibration",
-            )
-        sight = unit(middle - scene.frame.T_scene_camera[:3, 3])
-        return scene.moved(make_pose(sight * error / (sight @ scene.plane[:3])))

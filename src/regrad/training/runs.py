@@ -21,7 +21,7 @@ from regrad.core.processes import parallel_map
 from regrad.dataset.store import SceneFile
 from regrad.perception.learned.grasp_scorer import LearnedScorer
 from regrad.perception.learned.segmenter import LearnedSegmenter
-from regrad.perception.learned.weights import save_weights
+from regrad.perception.learned.weights import load_weights, save_weights
 from regrad.robots.gripper import Gripper
 from regrad.sim.lifting import FORCE
 from regrad.training.grasps import GraspTask
@@ -47,6 +47,8 @@ class Run:
     seed: int
     workers: int | None
     progress: Callable[..., Iterator[Any]]
+    start: Path | None = None
+    """A folder of weights to go on from."""
 
     def claim(self, name: str) -> None:
         """Refuse data that would spoil the run: validation scenes that are trained on, or another run's cache."""
@@ -54,7 +56,7 @@ class Run:
         if set(scenes) & set(validation):
             raise InputError("the validation scenes are among the training scenes; give --data one split's folder")
         digest, path = (
-            hashlib.sha256(repr((scenes, validation, self.seed)).encode()).hexdigest(),
+            hashlib.sha256(repr((scenes, validation, self.seed, self.start)).encode()).hexdigest(),
             self.out / f"{name}.data",
         )
         if path.exists() and path.read_text() != digest:
@@ -141,9 +143,11 @@ def _save_examples(make: Callable[..., Examples], job: tuple[Path, Path, tuple[i
 
 
 def _fit(run: Run, name: str, task: Task, validation: Task, folder: Path) -> dict[str, float]:
-    model, losses = train(
-        task, run.steps, run.seed, folder / f"{name}.checkpoint.safetensors", partial(run.progress, description=name)
-    )
+    start = run.start and load_weights(task.model(), name, run.start)
+    if start and hasattr(start, "calibration"):
+        start.get_buffer("calibration").copy_(torch.tensor([1.0, 0.0]))
+    checkpoint = folder / f"{name}.checkpoint.safetensors"
+    model, losses = train(task, run.steps, run.seed, checkpoint, partial(run.progress, description=name), start)
     batches = [
         [torch.from_numpy(array) for array in validation.batch(np.random.default_rng(k))]
         for k in range(VALIDATION_BATCHES)

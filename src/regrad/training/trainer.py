@@ -21,6 +21,7 @@ from regrad.training.optimizer import Optimizer
 
 WARMUP_STEPS = 50
 DECAY_SHARE = 0.35  # the rate is constant before this last share, so a run can be lengthened until then
+FINE_TUNING_RATE = 0.5
 CHECKPOINT_SECONDS = 60
 
 Job = TypeVar("Job")
@@ -48,12 +49,18 @@ class _Batches(Dataset[list[Array]]):
 
 
 def train(
-    task: Task, steps: int, seed: int, checkpoint: Path, progress: Callable[..., Iterable[Any]]
+    task: Task,
+    steps: int,
+    seed: int,
+    checkpoint: Path,
+    progress: Callable[..., Iterable[Any]],
+    start: nn.Module | None = None,
 ) -> tuple[nn.Module, list[float]]:
     """Return the model on the CPU, and the loss at every step. Continues from `checkpoint` if that exists."""
     rank, device = _join_group()
     torch.manual_seed(seed)
-    model = task.model().to(device)
+    model = (start or task.model()).to(device).train()
+    peak = task.learning_rate * (FINE_TUNING_RATE if start else 1)
     optimizer = Optimizer(model, task.weight_decay)
     losses = _resume(checkpoint, model, optimizer) if checkpoint.exists() else []
     shared = nn.parallel.DistributedDataParallel(model) if distributed.is_initialized() else model
@@ -68,7 +75,7 @@ def train(
         model.zero_grad()
         torch.autograd.backward(loss)
         nn.utils.clip_grad_norm_(model.parameters(), 2.0, error_if_nonfinite=True)
-        optimizer.step(task.learning_rate * min((step + 1) / WARMUP_STEPS, 1, (steps - step) / (DECAY_SHARE * steps)))
+        optimizer.step(peak * min((step + 1) / WARMUP_STEPS, 1, (steps - step) / (DECAY_SHARE * steps)))
         losses.append(loss.item())
         if rank == 0 and (time.monotonic() - saved_at > CHECKPOINT_SECONDS or step + 1 == steps):
             state = {f"model/{key}": value for key, value in model.state_dict().items()} | optimizer.state()
