@@ -15,8 +15,7 @@ from regrad.core.frame import Frame
 from regrad.perception.cloud import Cloud
 from regrad.perception.plane import find_plane
 from regrad.perception.tabletop import Tabletop
-from regrad.picking.choice import Failures
-from regrad.picking.picker import Picker
+from regrad.picking.picker import Picker, Task
 from regrad.sim.cell import SimCell
 from regrad.sim.workcell import Workcell
 
@@ -37,9 +36,9 @@ def speed_report(setup: Setup, numbers: Iterable[int]) -> dict[str, Any]:
         trial = Trial(setup, number, np.random.default_rng([setup.seed, number]), OBJECTS)
         config = trial.config
         perceiver = setup.perceiver(config.gripper.model, config.workspace)
-        cell = SimCell(Workcell(config, trial.scenario), perceiver)
+        cell = SimCell(Workcell(config, trial.scenario), perceiver.perceive)
         picker = Picker(config, cell)
-        scene, seen = picker.look(), cell.scene.frame
+        scene, seen = picker.look(Task()), cell.scene.frame
         with timed("perceive"):
             perceiver.perceive(Frame(seen.color, seen.depth, seen.intrinsics, seen.T_base_camera))
         with timed("plane"):
@@ -48,11 +47,11 @@ def speed_report(setup: Setup, numbers: Iterable[int]) -> dict[str, Any]:
         with timed("masks"):
             cloud = Cloud(table, perceiver.segmenter.segment(table))
         with timed("relations"):
-            perceiver.relation_model.relate(cloud)
+            graph = perceiver.relation_model.relate(cloud)
         with timed("grasps"):
-            perceiver.grasp_detector.detect(cloud)
+            perceiver.grasp_detector.detect(cloud, graph)
         with timed("plan"), suppress(TaskError):
-            picker.choose(scene, None, Failures())
+            picker.choose(scene, Task())
     report: dict[str, Any] = {}
     for stage, values in timings.items():
         report[f"{stage}_ms"], report[f"{stage}_p95_ms"] = np.percentile(values[1:], (50, 95)).round(1).tolist()

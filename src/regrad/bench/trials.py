@@ -16,6 +16,7 @@ from regrad.core.errors import InputError
 from regrad.core.graph import SupportGraph
 from regrad.core.methods import Methods
 from regrad.core.poses import make_pose, orbit, shifted, transform
+from regrad.motion.kinematics import Kinematics
 from regrad.perception.perceiver import Perceiver
 from regrad.robots.cell import CellFile, Placement
 from regrad.sim.body import Body
@@ -52,6 +53,13 @@ class Setup:
     seed: int
     methods: Methods
     animations: Path | None = None
+    cell: str = "sim"
+    gripper: str | None = None
+    true_masks: bool = False
+    true_graph: bool = False
+
+    def config(self) -> CellFile:
+        return _config(self.cell, self.gripper)
 
     def library(self) -> Library:
         return _library(self.objects, self.split)
@@ -68,14 +76,14 @@ def _library(objects: Path | None, split: Split) -> Library:
     return FolderLibrary(objects) if objects else ProceduralLibrary(split)
 
 
-_perceiver = cache(Perceiver)
+_perceiver, _config = cache(Perceiver), cache(CellFile.load)
 
 
 class Trial:
     """One scene. Even numbers are heaps and odd ones stacks."""
 
     def __init__(self, setup: Setup, number: int, rng: Generator, count: int | None = None) -> None:
-        config = CellFile.load()
+        config = setup.config()
         low, high = np.add(config.workspace.min, BORDER), np.subtract(config.workspace.max, BORDER)
         site = Site(Box(min=(low[0], low[1], config.table_height), max=tuple(high)), SPREAD)
         count = count or int(rng.integers(OBJECTS[0], OBJECTS[1] + 1))
@@ -88,6 +96,7 @@ class Trial:
             raise InputError(f"{count} of these objects do not fit in the workspace")
         middle = np.append(config.workspace.centre[:2], config.table_height + 0.05)
         true_pose = orbit(middle, rng.uniform(*DISTANCE), rng.uniform(*TILT), rng.uniform(-AZIMUTH, AZIMUTH))
+        true_pose = config.camera.calibration.pose if config.has_wrist_camera else true_pose
         turn = Rotation.from_rotvec(CALIBRATION_TURN * unit(rng.normal(size=3))).as_matrix()
         believed = true_pose @ make_pose(CALIBRATION_SHIFT * unit(rng.normal(size=3)), turn)
         calibration = Placement(
@@ -119,14 +128,16 @@ class Trial:
 
     def choose_target(self, rng: Generator) -> bool:
         """A visible, takeable object with something on it, and a point on it. False if there is none."""
-        renderer = RaycastRenderer()
+        renderer, T_base_camera = RaycastRenderer(), self.scenario.T_mount_camera
+        if self.config.has_wrist_camera:
+            T_base_camera = Kinematics(self.config.robot).flange(np.array(self.config.look_poses[0])) @ T_base_camera
         renderer.set_stage(self.scenario.layout.props(), Lighting.studio())
-        picture = renderer.render(self.scenario.T_base_camera, CAMERA, with_color=False)
+        picture = renderer.render(T_base_camera, CAMERA, with_color=False)
         for number in rng.permutation(self.numbers).tolist():
             mask = picture.labels == number
             if self.graph.above(number) and mask.sum() >= MIN_VISIBLE and self.is_takeable(number):
                 pixel = np.unravel_index(ndimage.distance_transform_edt(mask).argmax(), mask.shape)
-                point = transform(self.scenario.T_base_camera, CAMERA.rays[pixel] * picture.depth[pixel])
+                point = transform(T_base_camera, CAMERA.rays[pixel] * picture.depth[pixel])
                 self.scenario = replace(self.scenario, target=number, target_point=point)
                 return True
         return False

@@ -13,12 +13,11 @@ from regrad.bench.trials import Setup
 from regrad.core.box import Box
 from regrad.core.frame import Frame, Intrinsics
 from regrad.core.poses import UP, from_rpy, make_pose, orbit
-from regrad.core.scene import Grasp
 from regrad.core.shares import ratio
-from regrad.picking.choice import Failures, ranked
+from regrad.picking.choice import NEW_VIEW_DEMANDS, Failures, ranked
 from regrad.sim.body import Body
 from regrad.sim.layout import Layout
-from regrad.sim.lifting import TIMESTEP, FloatingHand
+from regrad.sim.lifting import MAX_PUSH, TIMESTEP, FloatingHand
 from regrad.sim.objects.solids import open_box
 from regrad.sim.objects.textures import object_texture, plain
 from regrad.sim.render.raycast import RaycastRenderer
@@ -56,14 +55,13 @@ def vgn_round(setup: Setup, kind: str, number: int) -> Round:
     world = replace(layout, fixtures=layout.fixtures[:1]).build(TIMESTEP)
     _settle(world)
     perceiver = setup.perceiver("panda", SEARCHED)
-    hand = FloatingHand(world, perceiver.gripper, FORCE, FINGER_FRICTION)
+    hand = FloatingHand(world, perceiver.gripper, FORCE, FINGER_FRICTION, MAX_PUSH)
     objects, attempts, successes, failures, empty_views = len(world.bodies), 0, 0, 0, 0
     while world.bodies and failures < MAX_FAILURES and empty_views < MAX_EMPTY_VIEWS:
         scene = perceiver.perceive(_view(world, rng))
         # The protocol counts a grip on anything thinner than MIN_GAP as a failure.
-        grasps: list[Grasp] = [
-            choice.grasp for choice in ranked(scene, scene.ids, Failures()) if choice.grasp.width > MIN_GAP + 0.004
-        ]
+        choices = [c for c in ranked(scene, scene.ids, Failures()) if c.grasp.width > MIN_GAP + 0.004]
+        grasps = [choice.grasp for choice in choices if choice.merit >= NEW_VIEW_DEMANDS[empty_views]]
         empty_views = 0 if grasps else empty_views + 1
         if grasps:
             approach = grasps[0].pose[:3, 2]

@@ -29,13 +29,13 @@ app = make_app("Measure the product. Figures are percentages, with 95% intervals
 
 SplitName = Annotated[Split, typer.Option(help="Of the procedural objects.")]
 Animations = Annotated[Path | None, typer.Option(help="Save an animation of each run in this folder.")]
-Measure = Callable[["Setup", int, int | None], dict[str, Any]]
+Measure = Callable[["Setup", range, int | None], dict[str, Any]]
 
 
-def _each(run: Callable[[int], Any], count: int, workers: int | None, description: str = "Scenes") -> Iterator[Any]:
+def _each(run: Callable[[int], Any], numbers: range, workers: int | None, description: str = "Scenes") -> Iterator[Any]:
     from regrad.core.processes import parallel_map
 
-    return progress(parallel_map(run, range(count), workers), description, count)
+    return progress(parallel_map(run, numbers, workers), description, len(numbers))
 
 
 def _benchmark(default_scenes: int) -> Callable[[Measure], Measure]:
@@ -52,6 +52,11 @@ def _benchmark(default_scenes: int) -> Callable[[Measure], Measure]:
             relations: RelationsName = Method.LEARNED,
             grasps: GraspsName = Method.LEARNED,
             weights: Weights = None,
+            cell: Annotated[str, typer.Option(help="With the whole arm: a built-in cell, or a cell file.")] = "sim",
+            gripper: Annotated[str | None, typer.Option(help="Replaces the cell's.")] = None,
+            true_masks: Annotated[bool, typer.Option(help="With the whole arm: use the simulator's masks.")] = False,
+            true_graph: Annotated[bool, typer.Option(help="With the whole arm: use the simulator's graph.")] = False,
+            first: Annotated[int, typer.Option(min=0, help="The first scene's number, to run one again.")] = 0,
             animations: Animations = None,
             workers: Workers = None,
             as_json: Json = False,
@@ -60,8 +65,8 @@ def _benchmark(default_scenes: int) -> Callable[[Measure], Measure]:
             from regrad.core.methods import Methods
 
             methods = Methods(masks=segmenter, relations=relations, grasps=grasps, weights=weights)
-            setup = Setup(objects, split, seed, methods, animations)
-            show(setup.describe(scenes) | measure(setup, scenes, workers), as_json)
+            setup = Setup(objects, split, seed, methods, animations, cell, gripper, true_masks, true_graph)
+            show(setup.describe(scenes) | measure(setup, range(first, first + scenes), workers), as_json)
 
         return measure
 
@@ -69,7 +74,7 @@ def _benchmark(default_scenes: int) -> Callable[[Measure], Measure]:
 
 
 @_benchmark(20)
-def clear(setup: "Setup", scenes: int, workers: int | None) -> dict[str, Any]:
+def clear(setup: "Setup", scenes: range, workers: int | None) -> dict[str, Any]:
     """Clear piles of 6–12 objects with the whole arm, in simulation."""
     from regrad.bench.closed_loop import clear_report, clear_scene
 
@@ -77,7 +82,7 @@ def clear(setup: "Setup", scenes: int, workers: int | None) -> dict[str, Any]:
 
 
 @_benchmark(20)
-def retrieve(setup: "Setup", scenes: int, workers: int | None) -> dict[str, Any]:
+def retrieve(setup: "Setup", scenes: range, workers: int | None) -> dict[str, Any]:
     """Retrieve a buried target, with the support graph and blind to it, in simulation."""
     from regrad.bench.closed_loop import retrieve_report, retrieve_scene
 
@@ -85,7 +90,7 @@ def retrieve(setup: "Setup", scenes: int, workers: int | None) -> dict[str, Any]
 
 
 @_benchmark(50)
-def relations(setup: "Setup", scenes: int, workers: int | None) -> dict[str, Any]:
+def relations(setup: "Setup", scenes: range, workers: int | None) -> dict[str, Any]:
     """The support graph on REGRAD's scenes and nine views, given true masks."""
     from regrad.bench.relations import relations_report, relations_scene
 
@@ -93,7 +98,7 @@ def relations(setup: "Setup", scenes: int, workers: int | None) -> dict[str, Any
 
 
 @_benchmark(50)
-def vgn(setup: "Setup", scenes: int, workers: int | None) -> dict[str, Any]:
+def vgn(setup: "Setup", scenes: range, workers: int | None) -> dict[str, Any]:
     """The VGN clutter-removal protocol. --objects must hold pile/test and packed/test."""
     from regrad.bench.vgn import KINDS, vgn_report, vgn_round
 
@@ -103,15 +108,15 @@ def vgn(setup: "Setup", scenes: int, workers: int | None) -> dict[str, Any]:
 
 
 @_benchmark(30)
-def speed(setup: "Setup", scenes: int, _: int | None) -> dict[str, Any]:
+def speed(setup: "Setup", scenes: range, _: int | None) -> dict[str, Any]:
     """Time perception and planning at 640×480 with twelve objects."""
     from regrad.bench.speed import speed_report
 
-    return speed_report(setup, progress(range(scenes + 1), "Scenes", scenes + 1))
+    return speed_report(setup, progress([scenes.stop, *scenes], "Scenes", len(scenes) + 1))
 
 
 @_benchmark(200)
-def graph(setup: "Setup", scenes: int, workers: int | None) -> dict[str, Any]:
+def graph(setup: "Setup", scenes: range, workers: int | None) -> dict[str, Any]:
     """The generator's graph labels against a literal Algorithm 1: agreement and speed."""
     from regrad.bench.generator import graph_report, graph_scene
 

@@ -30,7 +30,7 @@ def demo(
     out.mkdir(parents=True, exist_ok=True)
     scenario = demo_scenario(config, seed)
     workcell = Workcell(config, scenario)
-    sim = SimCell(workcell, Perceiver(config.gripper.model, config.workspace, config.perception))
+    sim = SimCell(workcell, Perceiver(config.gripper.model, config.workspace, config.perception).perceive)
     referee, film = Referee(workcell), Film(workcell)
 
     def on_step(step: Step) -> None:

@@ -16,6 +16,7 @@ class ModelName(StrEnum):
     GRASPS = "grasps"
 
 
+GRIPPERS = ("robotiq_2f85", "thk_trx_s", "robotiq_2f85", "panda", "thk_trx_s", "parallel", "robotiq_2f85", "panda")
 RELEASED_STEPS = {ModelName.MASKS: 9000, ModelName.RELATIONS: 7000, ModelName.GRASPS: 1800}
 
 
@@ -28,7 +29,7 @@ def train(
     rounds: Annotated[int, typer.Option(min=1, help="For grasps: how often to try new lifts and train again.")] = 2,
     gripper: Annotated[
         list[str] | None,
-        typer.Option(help="For grasps. May be given more than once.", show_default="robotiq_2f85, panda"),
+        typer.Option(help="For grasps. May be given more than once.", show_default="the built-in ones"),
     ] = None,
     start: Annotated[
         Path | None, typer.Option(help="Go on from the weights in this folder.", show_default="random weights")
@@ -47,7 +48,7 @@ def train(
     )
     run.claim(model)
     if model == ModelName.GRASPS:
-        report = runs.train_grasps(run, tuple(gripper or ("robotiq_2f85", "panda")), rounds)
+        report = runs.train_grasps(run, tuple(gripper or GRIPPERS), rounds)
     else:
         report = runs.train_masks(run) if model == ModelName.MASKS else runs.train_relations(run)
     options.show({"weights": str(out / f"{model}.safetensors"), **report}, as_json)

@@ -29,6 +29,7 @@ class Outcome(IntEnum):
     TABLE_MISMATCH = 12
     HAND_NOT_EMPTY = 13
     INTERNAL_ERROR = 14
+    SECOND_OBJECT = 15
 
 
 class TaskError(RegradError):

@@ -8,7 +8,8 @@ from numpy.typing import ArrayLike
 
 from regrad.core.arrays import Array, Pose
 from regrad.core.errors import InputError
-from regrad.core.poses import checked_pose, transform
+from regrad.core.jit import jit
+from regrad.core.poses import checked_pose, invert, transform
 
 MAX_IMAGE_SIDE = 4096
 MIN_IMAGE_SIDE = 32
@@ -60,6 +61,10 @@ class Intrinsics:
         pixels: Array = points[..., :2] / points[..., 2:] * [self.fx, self.fy] + [self.cx, self.cy]
         return pixels
 
+    def unproject(self, depth: Array, T_a_camera: Pose) -> Array:
+        """(H, W, 3) the points of a depth image, in the frame a."""
+        return _unproject(depth, (T_a_camera[:3, :3] @ np.linalg.inv(self.matrix)), T_a_camera[:3, 3].copy())
+
     def resized(self, width: int, height: int) -> "Intrinsics":
         x, y = width / self.width, height / self.height
         return Intrinsics(self.fx * x, self.fy * y, (self.cx + 0.5) * x - 0.5, (self.cy + 0.5) * y - 0.5, width, height)
@@ -102,7 +107,31 @@ class Frame:
     @cached_property
     def points(self) -> Array:
         """(H, W, 3) in the scene's frame. Meaningless where the depth is zero."""
-        return transform(self.T_scene_camera.astype(np.float32), self.intrinsics.rays * self.depth[..., None])
+        return self.intrinsics.unproject(self.depth, self.T_scene_camera)
+
+    def pixels_of(self, points: Array) -> Array:
+        """The flat index of the pixel that shows each point (N, 3) of the scene, or -1 if it is out of view."""
+        local = transform(invert(self.T_scene_camera), points)
+        columns, rows = np.rint(self.intrinsics.project(np.maximum(local, (-np.inf, -np.inf, 1e-6)))).T
+        height, width = self.depth.shape
+        is_in_view = (columns >= 0) & (columns < width) & (rows >= 0) & (rows < height)
+        return np.where(is_in_view, rows * width + columns, -1).astype(np.int64)
+
+    def beyond(self, points: Array) -> Array:
+        """How far past each point the camera sees: negative if it is hidden, and NaN where there is no reading."""
+        pixels = self.pixels_of(points)
+        seen = self.depth.ravel()[pixels] * (pixels >= 0)
+        return np.where(seen > 0, seen - transform(invert(self.T_scene_camera), points)[:, 2], np.nan)
+
+
+@jit
+def _unproject(depth: Array, to_ray: Array, eye: Array) -> Array:
+    points = np.empty((*depth.shape, 3), np.float32)
+    for v in range(depth.shape[0]):
+        for u in range(depth.shape[1]):
+            for k in range(3):
+                points[v, u, k] = (to_ray[k, 0] * u + to_ray[k, 1] * v + to_ray[k, 2]) * depth[v, u] + eye[k]
+    return points
 
 
 def _depth_in_metres(depth: Array, check_unit: bool) -> Array:

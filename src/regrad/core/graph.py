@@ -35,6 +35,10 @@ class SupportGraph:
             found |= frontier
         return found - {target}
 
+    def heeding(self, probability: float) -> "SupportGraph":
+        """The graph whose edges are the pairs of at least this probability."""
+        return SupportGraph.certain(edge for edge, p in self.probabilities.items() if p >= probability)
+
     def free(self, ids: Iterable[int]) -> list[int]:
         """The objects that carry nothing, except what they rest on in turn."""
         above = {i: self.above(i) for i in ids}

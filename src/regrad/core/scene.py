@@ -35,6 +35,8 @@ class SceneObject:
     """Best first."""
     rejected: Mapping[str, int] = field(default_factory=dict)
     """How many grasp candidates each filter rejected."""
+    blockers: Mapping[int, float] = field(default_factory=dict)
+    """For each neighbour that is in the hand's way, the share of the candidates that it stopped."""
 
     @property
     def is_too_wide(self) -> bool:
@@ -90,7 +92,10 @@ class Scene:
         lookup = np.zeros(max(new_ids, default=0) + 1, np.int32)
         lookup[list(new_ids)] = list(new_ids.values())
         edges = {(new_ids[upper], new_ids[lower]): p for (upper, lower), p in self.graph.probabilities.items()}
-        objects = sorted((replace(found, id=new_ids[found.id]) for found in self.objects), key=lambda found: found.id)
+        objects = [
+            replace(found, id=new_ids[found.id], blockers={new_ids[i]: share for i, share in found.blockers.items()})
+            for found in sorted(self.objects, key=lambda found: new_ids[found.id])
+        ]
         return Scene(self.frame, self.plane, lookup[self.instances], tuple(objects), SupportGraph(edges))
 
     def moved(self, T_new_old: Pose) -> "Scene":
@@ -121,6 +126,7 @@ class Scene:
                     "rests_on": self.graph.rests_on(found.id),
                     "grasps": [{key: _rounded(value) for key, value in vars(grasp).items()} for grasp in found.grasps],
                     "rejected": dict(found.rejected),
+                    "blockers": [{"id": i, "share": _rounded(share)} for i, share in found.blockers.items()],
                 }
                 for found in self.objects
             ],

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from functools import lru_cache
 
+import cv2
 import numpy as np
 from scipy.spatial import KDTree
 
@@ -13,13 +14,13 @@ from regrad.core.poses import invert, transform
 from regrad.motion.kinematics import Kinematics, body_motions
 from regrad.motion.obstacles import CELL, COARSE, Obstacles
 from regrad.motion.spheres import Part, Spheres, surface_points
+from regrad.robots.robot import CAMERA, NEIGHBOURS, TOOL
 
 ARM_SPACING = 0.014  # m
 HAND_SPACING = 0.007
 HELD_SPACING = 0.014
 SELF_MARGIN = 0.8  # of two spheres' radii; the wrist's links pass closer to each other than to anything else
 ROBOT_IN_VIEW = 0.03  # m; seen surface this near the robot is the robot
-FLANGE_BODY = 6
 MEETS = (None, "the table", "the pile or the space hidden behind it", "an obstacle", "itself")
 _FREE, _TABLE, _PILE, _BOX, _SELF = range(len(MEETS))
 _BASE, _FINGER, _HELD = int(Part.BASE), int(Part.FINGER), int(Part.HELD)
@@ -40,13 +41,13 @@ class Situation:
 class CollisionModel:
     def __init__(self, kinematics: Kinematics) -> None:
         self.kinematics, self.robot = kinematics, kinematics.robot
-        at_zero, arm = self.robot.arm_model.link_poses({}), []
-        bodies: dict[str, int] = {}
-        for link in self.robot.arm_model.links:
-            bodies[link.name] = body = bodies[link.parent] + (link.joint.kind != "fixed") if link.parent else 0
+        at_zero, arm = self.robot.model.link_poses({}), []
+        links = [link for link in self.robot.model.links if self.robot.bodies[link.name] < TOOL or link.name == CAMERA]
+        for link in sorted(links, key=lambda link: self.robot.bodies[link.name]):
             if link.shapes:
-                points = transform(at_zero[link.name], surface_points(link.shapes, ARM_SPACING))
-                arm.append(Spheres.covering(points, ARM_SPACING, body, Part.ARM if body else Part.BASE))
+                body, points = self.robot.bodies[link.name], surface_points(link.shapes, ARM_SPACING)
+                part = Part.ARM if body else Part.BASE
+                arm.append(Spheres.covering(transform(at_zero[link.name], points), ARM_SPACING, body, part))
         self._arm = Spheres.joined(arm)
         hand = self.robot.gripper_model.links
         self._hand = {link.name: surface_points(link.shapes, HAND_SPACING) for link in hand if link.shapes}
@@ -76,23 +77,27 @@ class CollisionModel:
             np.repeat(spheres.members[:, 1], spheres.members[:, 0])
         ]
         surface = np.einsum("nij,nj->ni", motions[:, :3, :3], spheres.centres) + motions[:, :3, 3]
-        near = (frame.depth > 0) & (frame.points[..., 2] > table_height + 0.005)
-        near[near] = np.isfinite(KDTree(surface).query(frame.points[near], distance_upper_bound=ROBOT_IN_VIEW)[0])
+        surface, near = surface[frame.pixels_of(surface) >= 0], np.zeros(frame.depth.shape, bool)
+        if len(surface):
+            low, high = surface.min(axis=0) - ROBOT_IN_VIEW, surface.max(axis=0) + ROBOT_IN_VIEW
+            low[2] = max(low[2], table_height + 0.005)
+            near = (frame.depth > 0) & (cv2.inRange(frame.points, tuple(low), tuple(high)) > 0)
+            near[near] = np.isfinite(KDTree(surface).query(frame.points[near], distance_upper_bound=ROBOT_IN_VIEW)[0])
         return np.asarray(near)
 
     def _hand_spheres_at(self, gap: float) -> Spheres:
         poses = self.robot.link_poses(np.zeros(len(self.robot.joints)), gap)
         placed = {name: transform(poses[name], points) for name, points in self._hand.items()}
-        palm = Spheres.covering(placed.pop(self._palm), HAND_SPACING, FLANGE_BODY, Part.ARM)
+        palm = Spheres.covering(placed.pop(self._palm), HAND_SPACING, TOOL, Part.ARM)
         return Spheres.joined(
-            [palm, Spheres.covering(np.concatenate(list(placed.values())), HAND_SPACING, FLANGE_BODY, Part.FINGER)]
+            [palm, Spheres.covering(np.concatenate(list(placed.values())), HAND_SPACING, TOOL, Part.FINGER)]
         )
 
     def _spheres_for(self, situation: Situation) -> Spheres:
         parts = [self._arm, self._hand_spheres(round(situation.gap, 3))]
         if situation.held is not None:
             points = transform(self.kinematics.T_base_flange_at_zero, situation.held)
-            parts.append(Spheres.covering(points, HELD_SPACING, FLANGE_BODY, Part.HELD))
+            parts.append(Spheres.covering(points, HELD_SPACING, TOOL, Part.HELD))
         return Spheres.joined(parts)
 
 
@@ -101,7 +106,7 @@ def _first_hit(
     path: Array, axes: Array, pivots: Array, centres: Array, clusters: Array, members: Array, heights: Array,
     blocks: Array, corner: Array, table: float, boxes: Array, is_contact: bool,
 ) -> int:  # fmt: skip
-    placed, bounds = np.empty((len(clusters), 3)), np.empty((FLANGE_BODY + 1, 2, 3))
+    placed, bounds = np.empty((len(clusters), 3)), np.empty((TOOL + 1, 2, 3))
     for joints in path:
         motions = body_motions(joints, axes, pivots)
         hit = _hits_world(
@@ -181,12 +186,12 @@ def _in_box(x: float, y: float, z: float, radius: float, boxes: Array) -> bool:
 
 @jit_leaf
 def _hits_itself(motions: Array, centres: Array, clusters: Array, members: Array, placed: Array, bounds: Array) -> bool:
-    """Bodies fewer than three joints apart are neighbours, which touch by design. Clusters are in order of body."""
+    """Clusters are in order of body."""
     for body in range(len(bounds)):
         for k in range(3):
             bounds[body, 0, k], bounds[body, 1, k] = np.inf, -np.inf
     for c in range(len(clusters)):
-        for body in range(members[c, 1] + 3, len(bounds)):  # the box around all that `body` could hit
+        for body in range(members[c, 1] + NEIGHBOURS, len(bounds)):  # the box around all that `body` could hit
             for k in range(3):
                 bounds[body, 0, k] = min(bounds[body, 0, k], placed[c, k] - clusters[c, 3])
                 bounds[body, 1, k] = max(bounds[body, 1, k], placed[c, k] + clusters[c, 3])
@@ -195,7 +200,7 @@ def _hits_itself(motions: Array, centres: Array, clusters: Array, members: Array
         if not _in_box(placed[a, 0], placed[a, 1], placed[a, 2], clusters[a, 3], bounds[body : body + 1]):
             continue
         for b in range(a):
-            if members[b, 1] + 3 > body:
+            if members[b, 1] + NEIGHBOURS > body:
                 break
             apart = (
                 (placed[a, 0] - placed[b, 0]) ** 2

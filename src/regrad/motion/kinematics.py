@@ -6,7 +6,7 @@ from eaik.IK_HP import HPRobot
 from regrad.core.arrays import Array, Pose
 from regrad.core.errors import InputError
 from regrad.core.jit import jit
-from regrad.core.poses import invert, make_pose
+from regrad.core.poses import invert, make_pose, transform
 from regrad.robots.robot import Robot
 
 IK_TOLERANCE = 1e-4  # EAIK also returns least-squares answers for poses out of reach
@@ -26,12 +26,19 @@ class Kinematics:
         self._solver = HPRobot(self.axes, offsets)
         if not self._solver.hasKnownDecomposition():
             raise InputError(f"{robot.arm.urdf} has a geometry for which no closed-form inverse kinematics is known")
+        self._wrist = 3 if abs(self.axes[3] @ self.axes[2]) > 0.5 else 4  # where the forearm ends
         self._T_flange_last = invert(self.T_base_flange_at_zero) @ make_pose(self.pivots[-1])
 
     def flange(self, joints: Array) -> Pose:
         return np.asarray(
             body_motions(np.asarray(joints, float), self.axes, self.pivots)[-1] @ self.T_base_flange_at_zero
         )
+
+    def elbow_side(self, joints: Array) -> bool:
+        """Which way the elbow is bent."""
+        motions = body_motions(np.asarray(joints, float), self.axes, self.pivots)
+        shoulder, elbow, wrist = (transform(motions[j], self.pivots[j]) for j in (1, 2, self._wrist))
+        return bool(np.linalg.det([elbow - shoulder, wrist - elbow, motions[2, :3, :3] @ self.axes[2]]) > 0)
 
     def solutions(self, T_base_flange: Pose, near: Array) -> list[Array]:
         """Within the limits, nearest first, each joint wound the way that is nearest."""
@@ -46,8 +53,8 @@ class Kinematics:
 
 @jit
 def body_motions(joints: Array, axes: Array, pivots: Array) -> Array:
-    """(7, 4, 4) for the base and the six bodies."""
-    motions, step = np.zeros((len(joints) + 1, 4, 4)), np.eye(4)
+    """(8, 4, 4) for the base, the six bodies and the tool."""
+    motions, step = np.zeros((len(joints) + 2, 4, 4)), np.eye(4)
     motions[0] = step
     for j in range(len(joints)):
         cos, sin, axis = np.cos(joints[j]), np.sin(joints[j]), axes[j]
@@ -63,4 +70,5 @@ def body_motions(joints: Array, axes: Array, pivots: Array) -> Array:
             for c in range(4):
                 for k in range(4):
                     motions[j + 1, r, c] += motions[j, r, k] * step[k, c]
+    motions[-1] = motions[-2]
     return motions

@@ -6,7 +6,7 @@ from functools import cached_property
 import cv2
 import numpy as np
 
-from regrad.core.arrays import Array, Mask
+from regrad.core.arrays import Array
 from regrad.core.box import Box
 from regrad.core.frame import Frame
 from regrad.core.jit import jit_leaf
@@ -38,9 +38,17 @@ class Obstacles:
         blocks = np.ceil((high - low)[::-1] / CELL / COARSE).astype(int)
         return cls(table_height, low, np.zeros(blocks * COARSE, np.float32), boxes)
 
-    def with_frame(self, frame: Frame, is_robot: Mask, workspace: Box) -> "Obstacles":
-        eye, heights = frame.T_scene_camera[:3, 3], self.heights.copy()
-        points = frame.points[(frame.depth > 0) & (frame.points[..., 2] > self.table_height + FLAT) & ~is_robot]
+    def with_frame(self, frame: Frame, workspace: Box) -> "Obstacles":
+        """The columns that the frame shows. Where the workspace is out of its view, the old ones stay."""
+        eye, heights = frame.T_scene_camera[:3, 3], np.zeros_like(self.heights)
+        (left, bottom), (right, top) = self.cells(np.array([workspace.min, workspace.max]))
+        rows, columns = np.mgrid[bottom:top, left:right].reshape(2, -1)
+        floor = np.column_stack(
+            [self.corner + CELL * (np.column_stack([columns, rows]) + 0.5), 0 * rows + self.table_height]
+        )
+        is_out = frame.pixels_of(floor) < 0
+        heights[rows[is_out], columns[is_out]] = self.heights[rows[is_out], columns[is_out]]
+        points = frame.points[(frame.depth > 0) & (frame.points[..., 2] > self.table_height + FLAT)]
         unseen = self._unseen(frame)
         for surface in (points, unseen[workspace.contains(unseen)]):
             _cast_shadows(np.ascontiguousarray(surface, np.float32), eye, self.corner, self.table_height, heights)

@@ -26,12 +26,14 @@ def timed(path: Array, kinematics: Kinematics, speed_share: float, hand_speed: f
     speeds = np.append(HEADROOM * speed_share * robot.max_speeds, hand_speed)
     accelerations = HEADROOM * speed_share * np.append([robot.arm.max_acceleration] * path.shape[1], HAND_ACCELERATION)
     constraints = [JointVelocityConstraint(speeds), JointAccelerationConstraint(accelerations)]
-    spline = toppra.SplineInterpolator(knots / knots[-1], points, bc_type="natural")
-    grid = np.linspace(0, 1, max(GRID_POINTS, 3 * len(path)))
-    motion = toppra.algorithm.TOPPRA(
-        constraints, spline, grid, parametrizer="ParametrizeConstAccel"
-    ).compute_trajectory()
-    if motion is None:
+    spline = toppra.SplineInterpolator(knots, points, bc_type="natural")
+    # The solver now and then fails by rounding on one grid, and not on the next.
+    for extra in range(3):
+        grid = np.linspace(0, knots[-1], max(GRID_POINTS, 3 * len(path)) + extra)
+        solver = toppra.algorithm.TOPPRA(constraints, spline, grid, parametrizer="ParametrizeConstAccel")
+        if (motion := solver.compute_trajectory()) is not None:
+            break
+    else:
         raise PlanningError("the path cannot be timed")
     times = np.linspace(0, motion.duration, int(motion.duration / SAMPLE_TIME) + 3)
     return Trajectory(times, motion(times)[:, :-1], motion(times, 1)[:, :-1])

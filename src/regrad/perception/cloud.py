@@ -1,10 +1,12 @@
 """Everything seen above the table, thinned to even spacing."""
 
 from functools import cached_property
+from math import floor
 
 import numpy as np
 
-from regrad.core.arrays import Array, one_per_voxel
+from regrad.core.arrays import Array
+from regrad.core.jit import jit
 from regrad.perception.tabletop import MAX_PILE_HEIGHT, Tabletop
 
 SPACING = 0.004  # m
@@ -16,26 +18,38 @@ class Cloud:
 
     def __init__(self, table: Tabletop, instances: Array) -> None:
         self.table, self.instances = table, instances
-        heights = table.points[..., 2]
-        rows, columns = np.nonzero(
-            table.seen & ((instances > 0) | ((heights > table.clearance) & (heights < MAX_PILE_HEIGHT)))
-        )
-        points, owners = table.smooth_points[rows, columns], instances[rows, columns]
-        owned = points[owners > 0]
-        low, high = (
-            owned.min(axis=0, initial=np.inf) - OBSTACLE_REACH,
-            owned.max(axis=0, initial=-np.inf) + OBSTACLE_REACH,
-        )
-        near = np.flatnonzero(((points > low) & (points < high)).all(axis=1))
-        # The shift keeps two objects that share a voxel from hiding each other.
-        kept = near[one_per_voxel(points[near] + np.outer(owners[near], (0, 0, 1)), SPACING)]
-        self.rows, self.columns, self.owners = rows[kept], columns[kept], owners[kept].astype(np.int64)
-        self.points: Array = points[kept].astype(float)
+        is_solid = table.seen & ((instances > 0) | (table.points[..., 2] > table.clearance))
+        self.rows, self.columns = np.divmod(_thinned(table.smooth_points, instances, is_solid), instances.shape[1])
+        self.owners = instances[self.rows, self.columns].astype(np.int64)
+        self.points: Array = table.smooth_points[self.rows, self.columns].astype(float)
         self.members = {int(i): np.flatnonzero(self.owners == i) for i in np.unique(self.owners) if i}
 
     @cached_property
     def normals(self) -> Array:
         return self.table.normals_at(self.rows, self.columns).astype(float)
 
+    def commonest(self, labels: Array) -> dict[int, int]:
+        """For each object, the value that another image of labels mostly has on it."""
+        values = labels[self.rows, self.columns]
+        return {i: int(np.bincount(values[own]).argmax()) for i, own in self.members.items()}
+
     def of(self, object_id: int) -> Array:
         return np.asarray(self.points[self.members[object_id]])
+
+
+@jit
+def _thinned(image: Array, instances: Array, is_solid: Array) -> Array:
+    """The first pixel of each owner in each voxel, among those near the objects."""
+    points, owners, pixels = image.reshape(-1, 3), instances.ravel(), np.flatnonzero(is_solid)
+    low, high = np.full(3, np.inf), np.full(3, -np.inf)
+    for i in pixels:
+        for k in range(3 if owners[i] else 0):
+            low[k], high[k] = min(low[k], points[i, k] - OBSTACLE_REACH), max(high[k], points[i, k] + OBSTACLE_REACH)
+    taken, count = {(0, 0, 0, -1)}, 0
+    for i in pixels:
+        x, y, z = points[i, 0], points[i, 1], points[i, 2]
+        if owners[i] or (low[0] < x < high[0] and low[1] < y < high[1] and z < min(high[2], MAX_PILE_HEIGHT)):
+            taken.add((floor(x / SPACING), floor(y / SPACING), floor(z / SPACING), np.int64(owners[i])))
+            if len(taken) > count + 1:
+                pixels[count], count = i, count + 1
+    return pixels[:count]

@@ -1,55 +1,76 @@
 """Grasp detection: propose, check, score, and keep the best few that differ."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from dataclasses import replace
 
 import numpy as np
+from numpy.random import Generator
 
 from regrad.core.arrays import Array
+from regrad.core.graph import SupportGraph
 from regrad.core.scene import Grasp, SceneObject
 from regrad.perception.cloud import Cloud
 from regrad.perception.geometric.grasp_score import geometric_scores
-from regrad.perception.proposals import Proposals, propose
+from regrad.perception.proposals import Proposals, propose, vary
 from regrad.robots.gripper import Gripper
 
-SHORTLIST = 48  # candidates for each object that reach the scorer
+SHORTLIST = 40  # candidates for each object that reach the scorer
+REFINEMENTS = 2
+PARENTS, VARIATIONS = 3, 4
+WORTH_REFINING = (0.1, 0.97)  # an object's best score
 MAX_GRASPS = 24
 SAME_PLACE = 0.012  # m
 SAME_TURN = np.cos(np.radians(15))
 
-Scorer = Callable[[Cloud, Proposals], Array]
-
-
-def shortlist(
-    cloud: Cloud, object_id: int, gripper: Gripper, rng: np.random.Generator
-) -> tuple[Proposals, dict[str, int]]:
-    """The likeliest by geometry, and a third at random, since geometry misjudges some good ones."""
-    proposals, rejected = propose(cloud, object_id, gripper, rng)
-    order = np.argsort(-geometric_scores(cloud, proposals))
-    best = 2 * SHORTLIST // 3
-    return proposals.select(np.concatenate([order[:best], rng.permutation(order[best:])])[:SHORTLIST]), rejected
+Scorer = Callable[[Cloud, Proposals, Gripper], Array]
 
 
 class ScoredProposals:
     def __init__(self, gripper: Gripper, scorer: Scorer) -> None:
         self.gripper, self.scorer = gripper, scorer
 
-    def detect(self, cloud: Cloud) -> list[SceneObject]:
-        rng = np.random.default_rng(0)  # the same frame always gives the same grasps
-        found = {i: shortlist(cloud, i, self.gripper, rng) for i in cloud.members}
-        if not found:
+    def detect(self, cloud: Cloud, graph: SupportGraph) -> list[SceneObject]:
+        if not cloud.members:
             return []
-        proposals = Proposals.joined([proposals for proposals, _ in found.values()])
-        scores = self.scorer(cloud, proposals) if len(proposals) else np.zeros(0)
+        rng = np.random.default_rng(0)  # the same frame always gives the same grasps
+        proposals, scores, objects = self.search(cloud, list(cloud.members), graph.free(cloud.members), rng)
         poses, order = cloud.table.T_scene_table @ proposals.poses, np.argsort(-scores)
-        objects = []
-        for object_id, (_, rejected) in found.items():
-            kept = _distinct(poses, order[proposals.owners[order] == object_id])
-            grasps = (
+
+        def grasps(object_id: int) -> tuple[Grasp, ...]:
+            return tuple(
                 Grasp(poses[k], float(proposals.openings[k]), float(proposals.widths[k]), float(scores[k]))
-                for k in kept
+                for k in _distinct(poses, order[proposals.owners[order] == object_id])
             )
-            objects.append(SceneObject(object_id, tuple(grasps), rejected))
-        return objects
+
+        return [replace(found, grasps=grasps(found.id)) for found in objects]
+
+    def search(
+        self, cloud: Cloud, ids: Sequence[int], refined: Sequence[int], rng: Generator
+    ) -> tuple[Proposals, Array, list[SceneObject]]:
+        """Candidates and their scores. For the `refined` objects, the search goes on around the best."""
+        shortlists, objects = zip(*(self._shortlist(cloud, i, rng) for i in ids), strict=True)
+        proposals = Proposals.joined(list(shortlists))
+        scores = self._scores(cloud, proposals)
+        for _ in range(REFINEMENTS):
+            order = np.argsort(-scores)
+            best = [order[proposals.owners[order] == i][:PARENTS] for i in refined]
+            best = [own for own in best if len(own) and WORTH_REFINING[0] < scores[own[0]] < WORTH_REFINING[1]]
+            if best:
+                varied = vary(cloud, proposals.select(np.concatenate(best)), VARIATIONS, self.gripper, rng)
+                proposals, scores = (
+                    Proposals.joined([proposals, varied]),
+                    np.append(scores, self._scores(cloud, varied)),
+                )
+        return proposals, scores, list(objects)
+
+    def _shortlist(self, cloud: Cloud, object_id: int, rng: Generator) -> tuple[Proposals, SceneObject]:
+        """The likeliest by geometry, and half at random, since geometry misjudges some good ones."""
+        proposals, found = propose(cloud, object_id, self.gripper, rng)
+        order, best = np.argsort(-geometric_scores(cloud, proposals, self.gripper)), SHORTLIST // 2
+        return proposals.select(np.concatenate([order[:best], rng.permutation(order[best:])])[:SHORTLIST]), found
+
+    def _scores(self, cloud: Cloud, proposals: Proposals) -> Array:
+        return self.scorer(cloud, proposals, self.gripper) if len(proposals) else np.zeros(0)
 
 
 def _distinct(poses: Array, order: Array) -> list[int]:

@@ -22,15 +22,15 @@ def in_axes(points: Array, index: int, origin: Array, axes: Array) -> tuple[floa
 @jit_leaf
 def deepest_tip(
     local: Array, middle: float, opening: float, sections: Array, finger_length: float, margin: float
-) -> float:
-    """How far along z the fingertips can come before any part of the hand, centred at y = `middle`, meets a point."""
-    deepest = np.inf
+) -> tuple[float, int]:
+    """How far along z the fingertips can come before the hand, centred at y = `middle`, meets a point, and which."""
+    deepest, met = np.inf, 0
     for i in range(len(local)):
         if local[i, 2] - margin < deepest:
-            deepest = min(
-                deepest, local[i, 2] + lead(local[i, 0], local[i, 1] - middle, opening, sections, finger_length, margin)
-            )
-    return deepest
+            tip = local[i, 2] + lead(local[i, 0], local[i, 1] - middle, opening, sections, finger_length, margin)
+            if tip < deepest:
+                deepest, met = tip, i
+    return deepest, met
 
 
 @jit_leaf
@@ -40,7 +40,7 @@ def lead(x: float, y: float, opening: float, sections: Array, finger_length: flo
         is_hollow = sections[s, 0] < finger_length and abs(y) < opening / 2 - margin
         if (
             abs(x) < sections[s, 2] + margin
-            and abs(y) < sections[s, 3] + sections[s, 4] * opening + margin
+            and abs(y - sections[s, 5]) < sections[s, 3] + sections[s, 4] * opening + margin
             and not is_hollow
         ):
             return float(sections[s, 0] - margin)
@@ -54,6 +54,7 @@ def deepest_over_plane(height: float, up: Array, opening: float, sections: Array
     deepest = np.inf
     for s in range(len(sections)):
         hanging = abs(up[0]) * sections[s, 2] + abs(up[1]) * (sections[s, 3] + sections[s, 4] * opening)
+        hanging -= up[1] * sections[s, 5]
         deepest = min(deepest, sections[s, 0] + (height - hanging) / max(-up[2], 1e-6))
     return deepest
 

@@ -63,8 +63,8 @@ class Perceiver:
         if (count := np.count_nonzero(np.bincount(instances.ravel())[1:])) > MAX_OBJECTS:
             raise InputError(f"the frame has {count} objects, and the limit is {MAX_OBJECTS}")
         cloud = Cloud(table, instances)
-        objects = tuple(self.grasp_detector.detect(cloud))
-        return Scene(frame, table.plane, instances, objects, self.relation_model.relate(cloud))
+        graph = self.relation_model.relate(cloud)
+        return Scene(frame, table.plane, instances, tuple(self.grasp_detector.detect(cloud, graph)), graph)
 
 
 def _checked(instances: Array, frame: Frame) -> Array:

@@ -33,9 +33,7 @@ class Tabletop:
     @cached_property
     def points(self) -> Array:
         """(H, W, 3) in the table's frame."""
-        return transform(
-            self.T_table_camera.astype(np.float32), self.frame.intrinsics.rays * self.frame.depth[..., None]
-        )
+        return self.frame.intrinsics.unproject(self.frame.depth, self.T_table_camera)
 
     @cached_property
     def clearance(self) -> Array:
@@ -47,7 +45,8 @@ class Tabletop:
         """Pixels above the table and within its outline, or within the workspace where one is given."""
         heights = self.points[..., 2]
         raised = self.seen & (heights > self.clearance) & (heights < MAX_PILE_HEIGHT)
-        raised[raised] = self.is_in_bounds(self.points[raised])
+        where = np.flatnonzero(raised)
+        raised.ravel()[where] = self.is_in_bounds(self.points.reshape(-1, 3).take(where, axis=0))
         return raised
 
     def is_in_bounds(self, points: Array) -> Mask:
@@ -55,7 +54,7 @@ class Tabletop:
         if self.workspace is not None:
             return self.workspace.contains(transform(self.T_scene_table, points))
         inward, limits = self._outline
-        return np.asarray((points[:, :2] @ inward.T >= limits).all(axis=1))
+        return np.asarray((inward @ points[:, :2].T >= limits[:, None]).all(axis=0))
 
     @cached_property
     def _outline(self) -> tuple[Array, Array]:
@@ -84,7 +83,7 @@ class Tabletop:
     def smooth_points(self) -> Array:
         """`points` with the sensor's noise filtered out and its edges kept."""
         depth = cv2.bilateralFilter(self.frame.depth, 5, 0.006, 2.0) * self.seen
-        return transform(self.T_table_camera.astype(np.float32), self.frame.intrinsics.rays * depth[..., None])
+        return self.frame.intrinsics.unproject(depth, self.T_table_camera)
 
     def normals_at(self, rows: Array, columns: Array) -> Array:
         """(N, 3) unit normals that face the camera."""

@@ -1,6 +1,7 @@
 """Keeping ids stable from one look to the next."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import count
 
 import numpy as np
@@ -8,32 +9,44 @@ from scipy.optimize import linear_sum_assignment
 from scipy.spatial import KDTree
 
 from regrad.core.arrays import Array, one_per_voxel
-from regrad.core.poses import invert, transform
+from regrad.core.frame import Frame
 from regrad.core.scene import Scene
 
 SPACING = 0.006  # m
 SAME_SURFACE = 0.008  # m
 MIN_OVERLAP = 0.3
-MAX_SHIFT = 0.08  # m that an object may have moved and still be recognised
-MAX_COLOR_CHANGE = 25.0  # of 255, in the mean colour
-MAX_SIZE_RATIO = 1.6
+MAX_SHIFT = 0.15  # m that an object may have moved and still be recognised by its colours
+MAX_PLAIN_SHIFT = 0.06  # m, without colour
+MIN_SHARED_COLOR = 0.55
+COLOR_LEVELS = 4
+MAX_SIZE_RATIO = 1.8
+MIN_ARRIVED = 0.15  # of a moved object's surface must be where the last look saw free space
 MEMORY = 10  # looks for which an unseen object is remembered
 
 
 @dataclass(eq=False)
 class _Track:
     points: Array
-    color: Array
+    colors: Array | None
+    """A histogram."""
+    has_arrived: bool
     missed: int = 0
 
+    @cached_property
+    def tree(self) -> KDTree:
+        return KDTree(self.points)
 
-def surface_share(points: Array, other: Array) -> float:
-    """The share of `points` that lie on the surface given by `other`."""
-    if (points.min(axis=0) > other.max(axis=0) + SAME_SURFACE).any() or (
-        other.min(axis=0) > points.max(axis=0) + SAME_SURFACE
-    ).any():
-        return 0.0
-    return float(np.isfinite(KDTree(other).query(points, distance_upper_bound=SAME_SURFACE)[0]).mean())
+    @cached_property
+    def bounds(self) -> Array:
+        return np.array([self.points.min(axis=0), self.points.max(axis=0)])
+
+    def share_on(self, other: "_Track") -> float:
+        return float(np.isfinite(other.tree.query(self.points, distance_upper_bound=SAME_SURFACE)[0]).mean())
+
+
+def seen_through(points: Array, frame: Frame) -> float:
+    """The share of the points that lie where the frame shows free space."""
+    return float((frame.beyond(points) > SAME_SURFACE).mean())
 
 
 class Tracker:
@@ -42,9 +55,10 @@ class Tracker:
     def __init__(self) -> None:
         self._tracks: dict[int, _Track] = {}
         self._fresh_ids = count(1)
+        self._frame: Frame | None = None
 
     def update(self, scene: Scene) -> Scene:
-        seen, known = [_track_of(scene, i) for i in scene.ids], list(self._tracks)
+        seen, known = [_track_of(scene, i, self._frame) for i in scene.ids], list(self._tracks)
         likeness = np.array([[_likeness(new, old) for old in self._tracks.values()] for new in seen]).reshape(
             len(seen), len(known)
         )
@@ -60,34 +74,36 @@ class Tracker:
         for track in self._tracks.values():
             track.missed += 1
         remembered = {
-            i: track for i, track in self._tracks.items() if track.missed <= MEMORY and not _is_gone(track, scene)
+            i: track
+            for i, track in self._tracks.items()
+            if track.missed <= MEMORY and seen_through(track.points, scene.frame) < 0.5
         }
-        self._tracks = remembered | dict(zip(ids, seen, strict=True))
+        self._tracks, self._frame = remembered | dict(zip(ids, seen, strict=True)), scene.frame
         return scene.renumbered(dict(zip(scene.ids, ids, strict=True)))
 
 
-def _track_of(scene: Scene, object_id: int) -> _Track:
-    points, color = scene.points(object_id), scene.frame.color
-    mean = np.zeros(3) if color is None else color[scene.instances == object_id].mean(axis=0)
-    return _Track(points[one_per_voxel(points, SPACING)], mean)
+def _track_of(scene: Scene, object_id: int, before: Frame | None) -> _Track:
+    points, color, colors = scene.points(object_id), scene.frame.color, None
+    points = points[one_per_voxel(points, SPACING)]
+    if color is not None:
+        pixels = color.reshape(-1, 3)[scene.frame.pixels_of(points)].astype(float)
+        # Hue and saturation survive a turn toward the light better than brightness does.
+        shades = np.column_stack(
+            [pixels[:, :2] / (pixels.sum(axis=1, keepdims=True) + 30) * 3 - 0.5, pixels.max(1) / 400]
+        )
+        colors = np.histogramdd(shades.clip(0, 1), COLOR_LEVELS, [(0, 1)] * 3)[0] / len(points)
+    return _Track(points, colors, before is not None and seen_through(points, before) > MIN_ARRIVED)
 
 
 def _likeness(new: _Track, old: _Track) -> float:
     """At least MIN_OVERLAP for the same surface in the same place; less for a look-alike nearby; else zero."""
-    shares = surface_share(new.points, old.points), surface_share(old.points, new.points)
-    if max(shares) > 0.5 and min(shares) > 0.1:
-        return MIN_OVERLAP + sum(shares)
-    is_near = np.linalg.norm(new.points.mean(axis=0) - old.points.mean(axis=0)) < MAX_SHIFT
-    is_alike = np.linalg.norm(new.color - old.color) < MAX_COLOR_CHANGE
-    is_same_size = abs(np.log(len(new.points) / len(old.points))) < np.log(MAX_SIZE_RATIO)
-    return MIN_OVERLAP / 2 if is_near and is_alike and is_same_size and old.missed == 0 else 0.0
-
-
-def _is_gone(track: _Track, scene: Scene) -> bool:
-    """Whether the camera now sees through most of where the object was."""
-    frame = scene.frame
-    points = transform(invert(frame.T_scene_camera), track.points)
-    columns, rows = (
-        np.clip(np.rint(frame.intrinsics.project(points)), 0, np.array(frame.depth.shape[::-1]) - 1).astype(int).T
-    )
-    return bool((frame.depth[rows, columns] > points[:, 2] + SAME_SURFACE).mean() > 0.5)
+    if (new.bounds[0] < old.bounds[1] + SAME_SURFACE).all() and (old.bounds[0] < new.bounds[1] + SAME_SURFACE).all():
+        shares = new.share_on(old), old.share_on(new)
+        if max(shares) > 0.5 and min(shares) > 0.1:
+            return MIN_OVERLAP + sum(shares)
+    if old.missed or not new.has_arrived or abs(np.log(len(new.points) / len(old.points))) > np.log(MAX_SIZE_RATIO):
+        return 0.0
+    shift = np.linalg.norm(new.points.mean(axis=0) - old.points.mean(axis=0))
+    if new.colors is None or old.colors is None:
+        return MIN_OVERLAP / 2 * bool(shift < MAX_PLAIN_SHIFT)
+    return MIN_OVERLAP / 2 * bool(shift < MAX_SHIFT and np.minimum(new.colors, old.colors).sum() > MIN_SHARED_COLOR)

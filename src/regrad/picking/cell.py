@@ -21,7 +21,7 @@ class Cell(Protocol):
         """Perceive a frame taken after this call, in the base frame, with ids that last between looks."""
 
     def move(self, trajectory: Trajectory, max_force: float | None = None) -> bool:
-        """Run it, or stop where the force on the wrist has changed by `max_force`. True if it stopped for that."""
+        """Run it. With `max_force`, stop on meeting something, as `ContactGuard` judges. True if it so stopped."""
 
     def grip(self, gap: float) -> float:
         """Move the fingers toward this gap, and return the one at which they came to rest."""
@@ -31,6 +31,7 @@ class Phase(StrEnum):
     LOOK = "look"
     PICK = "pick"
     PLACE = "place"
+    CHECK = "check"
     RETRY = "retry"
 
 

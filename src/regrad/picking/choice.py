@@ -13,7 +13,11 @@ from regrad.core.scene import Grasp, Scene
 MIN_SCORE = 0.2  # a grasp less likely than this does more harm than good
 LIKELY = 0.5
 CAUTION = 0.25  # the probability from which an edge is heeded: a missed one topples things, a false one costs a pick
-MAX_FAILURES = 3  # for each object
+MAX_FAILURES = 4  # for each object
+DETOUR = 0.6  # what a grasp on a neighbour in the way is worth, beside one on an object that must move
+FULL_BLOCK = 0.25  # the share of an object's grasp candidates that a neighbour stops if it is surely in the way
+FIXED_VIEW_DEMANDS, NEW_VIEW_DEMANDS = (0.5, 0.3, 0.0), (0.9, 0.8, 0.0)
+"""The merit asked of a grasp at each look in a row. Looking costs little, and a new view can show much more."""
 SAME_PLACE = 0.015  # m
 SAME_TURN = np.cos(np.radians(25))
 
@@ -22,6 +26,9 @@ SAME_TURN = np.cos(np.radians(25))
 class Choice:
     object_id: int
     grasp: Grasp
+    merit: float
+    in_way_of: int = 0
+    """If the object need not move for its own sake, the one whose grasps it blocks."""
 
 
 @dataclass
@@ -57,29 +64,51 @@ class EdgeMemory:
 
 def next_objects(scene: Scene, target: int | None) -> list[int]:
     """The objects that carry nothing, not even doubtfully: any of them, or those on the target, or else the target."""
-    wary = SupportGraph.certain(edge for edge, p in scene.graph.probabilities.items() if p >= CAUTION)
+    wary = scene.graph.heeding(CAUTION)
     free = wary.free(scene.ids if target is None else sorted(wary.above(target) | {target}))
     # Of objects that may rest on each other, those that likely carry nothing go first, and the target last.
     free = scene.graph.free(free) or free
     return [i for i in free if i != target] or free
 
 
-def ranked(scene: Scene, ids: Iterable[int], failures: Failures, hand_error: float = 0.0) -> list[Choice]:
-    """Likeliest first to hold, to carry nothing, and to get its fingers in when they are off by `hand_error`."""
-
-    def merit(choice: Choice) -> float:
-        grasp = choice.grasp
-        room = min((grasp.opening - grasp.width) / (4 * hand_error), 1) if hand_error else 1
-        return float(grasp.score * room * np.exp(-2 * scene.graph.load(choice.object_id)))
-
-    choices = [Choice(i, grasp) for i in ids for grasp in scene.object(i).grasps if grasp.score >= MIN_SCORE]
-    choices = [choice for choice in choices if not failures.rules_out(choice)]
-    return sorted(choices, key=merit, reverse=True)
+def ranked(scene: Scene, ids: Iterable[int], failures: Failures) -> list[Choice]:
+    """Likeliest first to hold and to carry nothing, which also breaks a cycle where the risk is least."""
+    choices = [
+        Choice(i, grasp, float(grasp.score * np.exp(-scene.graph.load(i))))
+        for i in ids
+        for grasp in scene.object(i).grasps
+        if grasp.score >= MIN_SCORE
+    ]
+    return sorted((c for c in choices if not failures.rules_out(c)), key=lambda choice: -choice.merit)
 
 
-def dead_end(
-    scene: Scene, ids: list[int], target: int | None, failures: Failures, unreachable: dict[int, str]
-) -> TaskError:
+def options(scene: Scene, target: int | None, failures: Failures) -> list[Choice]:
+    """Best first: grasps on the next objects, and on neighbours that keep the hand from them."""
+    needed = next_objects(scene, target)
+    choices = ranked(scene, needed, failures)
+    for blocker, (worth, blocked) in _in_the_way(scene, needed, target).items() if target else ():
+        detours = ranked(scene, [blocker], failures)
+        choices += [replace(choice, merit=choice.merit * worth, in_way_of=blocked) for choice in detours]
+    return sorted(choices, key=lambda choice: -choice.merit)
+
+
+def _in_the_way(scene: Scene, needed: list[int], target: int) -> dict[int, tuple[float, int]]:
+    """Free objects to move out of the way, with what that is worth and for whom. Never the target's supports."""
+    wary, found = scene.graph.heeding(CAUTION), dict[int, tuple[float, int]]()
+    frontier = dict.fromkeys(needed, 1.0)
+    for _ in range(2):  # a blocker can be blocked in turn
+        for blocked, urgency in frontier.items():
+            for blocker, share in scene.object(blocked).blockers.items():
+                if blocker != target and not {target, blocked} & wary.above(blocker):
+                    worth = urgency * DETOUR * min(share / FULL_BLOCK, 1)
+                    for top in set(next_objects(scene, blocker)) - set(needed):
+                        found[top] = max(found.get(top, (0.0, 0)), (worth, blocked))
+        frontier = {i: worth for i, (worth, _) in found.items()}
+    return found
+
+
+def dead_end(scene: Scene, target: int | None, failures: Failures, unreachable: dict[int, str]) -> TaskError:
+    ids = next_objects(scene, target)
     reasons = {i: _reason(scene, i, failures, unreachable) for i in ids}
     subjects = {i: f"object {i}" + ("" if target in (None, i) else " rests on the target and") for i in ids}
     message = "; ".join(f"{subjects[i]} {reason}" for i, (_, reason) in reasons.items())

@@ -7,6 +7,8 @@ import numpy as np
 from regrad.core.arrays import Array, one_per_voxel, unit
 from regrad.core.polygons import footprint, inside
 from regrad.core.scene import Scene
+from regrad.perception.tabletop import Tabletop
+from regrad.picking.choice import CAUTION
 
 SPACING = 0.012  # m
 HIDDEN_DEPTH = 0.02  # m that the far side may reach past what is seen
@@ -15,27 +17,35 @@ SUPPORT_REACH = 0.03  # m around the object in which its support is looked for
 
 @dataclass(frozen=True, eq=False)
 class HeldObject:
+    """In the base frame, where the object lies now."""
+
     points: Array
-    """The seen surface, and its outline down to `lowest`, where the object lies now."""
-    lowest: float
-    """It is assumed to reach down to what it rests on."""
-    middle: float
-    """The median height of what is seen. A mask's stray pixels can lie below the object's bottom, but this cannot."""
+    """The seen surface, and its outline down to what it rests on, which it is assumed to reach."""
+    seen: Array
+    normals: Array
+    bottom: float
+    """The likeliest height of its underside."""
+    is_on_table: bool
+    """If it rests on nothing else, it will stand again as it stands now."""
 
     @classmethod
     def of(cls, scene: Scene, object_id: int, table_height: float) -> "HeldObject":
-        seen = scene.points(object_id)
-        seen = seen[one_per_voxel(seen, SPACING)].astype(float)
+        rows, columns = np.nonzero((scene.instances == object_id) & (scene.frame.depth > 0))
+        kept = one_per_voxel(scene.frame.points[rows, columns], SPACING / 2)
+        seen, table = scene.frame.points[rows[kept], columns[kept]].astype(float), Tabletop(scene.frame, scene.plane)
+        normals = table.normals_at(rows[kept], columns[kept]) @ table.T_scene_table[:3, :3].T
         bottom, outline = max(float(seen[:, 2].min()), table_height), footprint(seen)
-        supports = [scene.points(i) for i in scene.graph.rests_on(object_id)]
+        supports = [scene.points(i) for i in scene.graph.rests_on(object_id) if i in scene.ids]
         beneath = [points[inside(points, outline, SUPPORT_REACH), 2] for points in supports]
-        levels = [float(np.percentile(heights, 5)) for heights in beneath if len(heights)]
-        lowest = max(min(bottom, *levels) - 0.01, table_height) if levels else table_height
+        levels = np.array([np.percentile(heights, (5, 90)) for heights in beneath if len(heights)]).reshape(-1, 2)
+        lowest = max(levels[:, 0].min(initial=bottom) - 0.01, table_height) if len(levels) else table_height
         behind = seen + HIDDEN_DEPTH * unit((seen - scene.frame.T_scene_camera[:3, 3]) * [1, 1, 0])
         top = np.vstack([seen, behind])
         layers = [
             np.column_stack([top[:, :2], np.minimum(top[:, 2], z)])
             for z in np.arange(lowest, top[:, 2].max() + SPACING, 2 * SPACING)
         ]
-        points = np.vstack([top, *layers])
-        return cls(points[one_per_voxel(points, SPACING)], lowest, float(np.median(seen[:, 2])))
+        points = np.vstack([*layers, top])
+        is_on_table = not any(upper == object_id for upper, _ in scene.graph.heeding(CAUTION).edges)
+        likely = min(levels[:, 1].max(), bottom) if len(levels) else table_height
+        return cls(points[one_per_voxel(points, SPACING)], seen, normals, likely, is_on_table)

@@ -1,31 +1,50 @@
 """Running planned motions on a cell, and noticing when a pick has gone wrong."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
+from enum import StrEnum
 
 import numpy as np
 
-from regrad.core.arrays import Array
+from regrad.core.arrays import Array, Pose
 from regrad.core.errors import Outcome, TaskError
-from regrad.core.poses import transform
-from regrad.motion.check import check_trajectory
+from regrad.core.poses import UP, transform
+from regrad.motion.check import START_TOLERANCE, check_trajectory
 from regrad.motion.collision import Situation
 from regrad.motion.obstacles import Obstacles
 from regrad.motion.planner import PlanningError
 from regrad.picking.cell import Cell
-from regrad.picking.pick_plan import APPROACH_SPEED, Motion, PickPlan, PickPlanner, withdrawal
+from regrad.picking.moves import APPROACH_SPEED, Motion, Moves
+from regrad.picking.pick_plan import PickPlan
+from regrad.picking.place_plan import Load, PlacePlan
+from regrad.robots.cell import CellFile
 
 BUMP_FORCE = 25.0  # N that stops an approach
 TOUCH_FORCE = 8.0  # N that says the object is down
-EMPTY_GAP = 0.0015  # m more than fully closed
+GRAVITY = 9.81
+EMPTY_GAP = 0.0015  # m more than the fingers were sent to
+CLOSING_STEP = 0.016  # m
+TIP_CLEARANCE = 0.0008  # m over the table
+
+
+class Fault(StrEnum):
+    BUMPED = "the hand met something on its way in"
+    EMPTY = "the hand closed on nothing"
+    STUCK = "it is stuck, or heavier than the payload"
+    SLIPPED = "it slipped while being lifted"
+    DROPPED = "it slipped while being carried"
 
 
 class Mover:
-    def __init__(self, cell: Cell, planner: PickPlanner, speed_share: float) -> None:
-        self._cell, self._planner, self._speed_share = cell, planner, speed_share
-        self._gripper = planner.model.robot.gripper
+    def __init__(self, cell: Cell, moves: Moves, config: CellFile) -> None:
+        self._cell, self._moves, self._config, self._gripper = cell, moves, config, config.robot.gripper
         self.is_gripping = False
         """Whether the fingers were last told to close."""
+
+    @property
+    def flange(self) -> Pose:
+        return self._moves.kinematics.flange(self._cell.joints())
 
     def is_holding(self) -> bool:
         return self.is_gripping and self._cell.gap() > self._gripper.stroke[0].gap + EMPTY_GAP
@@ -34,16 +53,16 @@ class Mover:
         self._cell.grip(gap)
         self.is_gripping = False
 
-    def to_look_pose(self, poses: Sequence[Sequence[float]], obstacles: Obstacles) -> None:
+    def to_look_pose(self, poses: Sequence[Array], obstacles: Obstacles) -> None:
+        """To the first of these that can be reached."""
         situation, failure = Situation(obstacles, self._cell.gap()), None
-        if self._planner.model.first_hit(self._cell.joints(), situation):
-            self._run(self._planner.rise(self._cell.joints(), situation))
-        joints = self._cell.joints()
-        for pose in sorted(map(np.array, poses), key=lambda pose: np.abs(pose - joints)[:3].max()):
-            if np.abs(pose - joints).max() < 0.01:
+        if self._moves.model.first_hit(self._cell.joints(), situation):
+            self._run(self._moves.rise(self._cell.joints(), situation))
+        for pose in poses:
+            if np.abs(pose - self._cell.joints()).max() < START_TOLERANCE:
                 return
             try:
-                motion = self._planner.free(joints, pose, situation)
+                motion = self._moves.free(self._cell.joints(), pose, situation)
             except PlanningError as error:
                 failure = error
             else:
@@ -51,48 +70,71 @@ class Mover:
                 return
         raise TaskError(Outcome.UNREACHABLE, f"no look pose can be reached: {failure}")
 
-    def pick(self, plan: PickPlan) -> str | None:
-        """Take the object and lift it. Return what went wrong, if anything did."""
-        self.open(plan.grasp.opening)
+    def pick(self, plan: PickPlan) -> Fault | None:
+        """Take the object, lift it, and carry it over its place."""
+        self.open(plan.load.grasp.opening)
         self._run(plan.reach)
         if self._run(plan.approach, BUMP_FORCE):
-            self._back_out(plan)
-            return "the hand met something on its way in"
-        self.is_gripping = True
-        self._cell.grip(0)
+            return self._back_out(plan, Fault.BUMPED)
+        self._close(plan)
         if not self.is_holding():
-            self.open(plan.grasp.opening)
-            self._back_out(plan)
-            return "the hand closed on nothing"
-        self._run(plan.lift)
-        return None if self.is_holding() else "it slipped while being lifted"
+            return self._back_out(plan, Fault.EMPTY)
+        taken_at = self._cell.joints()
+        if self._run(plan.lift, BUMP_FORCE + GRAVITY * self._config.gripper.payload):
+            down = self._moves.line_to(self._cell.joints(), taken_at, APPROACH_SPEED, plan.lift.situation)
+            self._run(down, 2 * BUMP_FORCE + GRAVITY * self._config.gripper.payload)
+            return self._back_out(plan, Fault.STUCK)
+        return self.carry(plan.place) if self.is_holding() else Fault.SLIPPED
 
-    def carry(self, plan: PickPlan) -> Array | None:
-        """Take the object down onto its place. Return its points there, or None if it was lost on the way."""
+    def carry(self, plan: PlacePlan) -> Fault | None:
         self._run(plan.carry)
-        if self.is_holding() and not self._run(plan.lower, BUMP_FORCE):
+        return None if self.is_holding() else Fault.DROPPED
+
+    def lower(self, plan: PlacePlan) -> Pose | None:
+        """Down onto the table. If it stops on something before it can be down, return where the flange is."""
+        if not self._run(plan.lower, BUMP_FORCE):
             self._run(plan.touch_down, TOUCH_FORCE)
-        flange = self._planner.kinematics.flange(self._cell.joints())
-        return transform(flange, plan.held) if self.is_holding() else None
+            return None
+        return self.flange
 
-    def let_go(self, plan: PickPlan) -> None:
+    def rise(self, load: Load, obstacles: Obstacles) -> None:
+        self._run(self._moves.rise(self._cell.joints(), Situation(obstacles, load.grasp.width, load.points)))
+
+    def let_go(self, load: Load, plan: PlacePlan) -> None:
         """Open, and withdraw."""
-        self.open(plan.grasp.opening)
-        joints, touching = self._cell.joints(), replace(plan.lower.situation, held=None, gap=plan.grasp.opening)
-        shift = withdrawal(self._planner.kinematics.flange(joints) @ self._planner.model.robot.T_flange_gripper)
-        try:
-            motion = self._planner.line(joints, shift, APPROACH_SPEED, touching)
-        except PlanningError:
-            return  # the way to the look pose starts by rising instead
-        self._run(motion)
+        self.open(load.grasp.opening)
+        touching = replace(plan.lower.situation, held=None, gap=load.grasp.opening)
+        with suppress(PlanningError):  # the way to the look pose starts by rising instead
+            self._run(
+                self._moves.line(self._cell.joints(), self._moves.withdrawal(self.flange), APPROACH_SPEED, touching)
+            )
 
-    def _back_out(self, plan: PickPlan) -> None:
-        flange, joints = self._planner.kinematics.flange, self._cell.joints()
-        shift = (flange(plan.reach.trajectory.end) - flange(joints))[:3, 3]
-        self._run(self._planner.line(joints, shift, APPROACH_SPEED, plan.approach.situation))
+    def _close(self, plan: PickPlan) -> None:
+        """A linkage's fingertips advance as they close. Near the table it closes in steps, and rises to keep clear."""
+        self.is_gripping, gap, situation = True, plan.load.grasp.width, plan.approach.situation
+
+        def shortfall(at_gap: float) -> float:
+            tips = transform(self.flange, self._moves.model.hand_points(at_gap))[:, 2].min()
+            return float(self._config.table_height + TIP_CLEARANCE - tips)
+
+        while gap > 0 and shortfall(0) > TIP_CLEARANCE / 2:
+            gap = max(gap - CLOSING_STEP, 0)
+            if (rise := shortfall(gap)) > TIP_CLEARANCE / 2:
+                self._run(self._moves.line(self._cell.joints(), rise * UP, APPROACH_SPEED, situation))
+            if self._cell.grip(gap) > gap + EMPTY_GAP:
+                break
+        self._cell.grip(0)
+
+    def _back_out(self, plan: PickPlan, fault: Fault) -> Fault:
+        self.open(plan.load.grasp.opening)
+        self._run(self._moves.line_to(self._cell.joints(), plan.reach.end, APPROACH_SPEED, plan.approach.situation))
+        return fault
 
     def _run(self, motion: Motion, max_force: float | None = None) -> bool:
+        joints = self._cell.joints()
+        if np.abs(joints - motion.trajectory.positions[0]).max() > START_TOLERANCE / 4:
+            motion = self._moves.again(motion, joints)  # a contact or the closing has moved the arm a little
         check_trajectory(
-            motion.trajectory, self._cell.joints(), motion.situation, self._planner.model, self._speed_share
+            motion.trajectory, self._cell.joints(), motion.situation, self._moves.model, self._config.arm.speed
         )
         return self._cell.move(motion.trajectory, max_force)

@@ -1,51 +1,72 @@
 """The pick loop: look, choose, plan, move, check."""
 
 from collections.abc import Callable
-from dataclasses import replace
+from dataclasses import dataclass, field
 from functools import cache
 
 import numpy as np
 
 from regrad.core.arrays import Array
 from regrad.core.errors import Outcome, TaskError
+from regrad.core.poses import transform
 from regrad.core.scene import Scene
 from regrad.motion.collision import CollisionModel
 from regrad.motion.embedded import EmbeddedPlanner
 from regrad.motion.kinematics import Kinematics
-from regrad.motion.obstacles import Obstacles
-from regrad.motion.planner import PlanningError
+from regrad.motion.planner import Planner, PlanningError
 from regrad.picking.cell import Cell, Phase, Report, Step
-from regrad.picking.choice import Choice, EdgeMemory, Failures, dead_end, next_objects, ranked
+from regrad.picking.choice import FIXED_VIEW_DEMANDS, NEW_VIEW_DEMANDS, Choice, EdgeMemory, Failures, dead_end, options
 from regrad.picking.held import HeldObject
-from regrad.picking.levelling import levelled
-from regrad.picking.mover import Mover
-from regrad.picking.pick_plan import PickPlan, PickPlanner, ZoneFullError
+from regrad.picking.mover import Fault, Mover
+from regrad.picking.moves import Moves
+from regrad.picking.passengers import passengers
+from regrad.picking.pick_plan import PickPlan, PickPlanner
+from regrad.picking.place_plan import Load, PlacePlan, PlacePlanner, ZoneFullError
+from regrad.picking.surroundings import Surroundings
 from regrad.picking.target import Target
-from regrad.robots.cell import CellFile
+from regrad.robots.cell import CellFile, DropZone
 
 MAX_ATTEMPTS = 100
-MAX_TABLE_ERROR = 0.02  # m
-HAND_ERROR = 0.003  # m; what a calibration that is off by 2 mm and 0.3° gives at 0.8 m
-MAP_BORDER = 0.3  # m around the workspace and the drop zones
-EXTRA_LOOKS = 1  # before giving up; another frame has other noise
+MAX_PLACINGS = 3
+
+
+@dataclass
+class Task:
+    target: Target | None = None
+    moved: list[int] = field(default_factory=list)
+    failures: Failures = field(default_factory=Failures)
+    edges: EdgeMemory = field(default_factory=EdgeMemory)
+
+    @property
+    def attempts(self) -> int:
+        return len(self.moved) + len(self.failures.tried)
+
+    @property
+    def wanted(self) -> int | None:
+        return self.target.id if self.target else None
 
 
 class Picker:
     """Remembers what it has put in the drop zones, from task to task, until `zones_emptied` is called."""
 
-    def __init__(self, config: CellFile, cell: Cell, on_step: Callable[[Step], None] = lambda _: None) -> None:
+    def __init__(
+        self,
+        config: CellFile,
+        cell: Cell,
+        on_step: Callable[[Step], None] = lambda _: None,
+        make_planner: Callable[[CollisionModel, float], Planner] = EmbeddedPlanner,
+    ) -> None:
         self.config, self._cell, self.on_step = config, cell, on_step
-        self._model = CollisionModel(Kinematics(config.robot))
-        self.planner = PickPlanner(EmbeddedPlanner(self._model, config.arm.speed), self._model)
-        self._mover = Mover(cell, self.planner, config.arm.speed)
-        self._edges = EdgeMemory()
-        self.zones_emptied()
-        # Until the first look, the workspace may be full.
-        self._seen = self._placed.with_solid(config.workspace.corners)
+        model = CollisionModel(Kinematics(config.robot))
+        moves = Moves(make_planner(model, config.arm.speed), model)
+        self._placer = PlacePlanner(moves, can_feel=bool(config.arm.wrench_topic))
+        self._planner, self._mover = PickPlanner(moves, self._placer), Mover(cell, moves, config)
+        self._around = Surroundings(config)
+        untried_poses = (0.0,) * (len(config.look_poses) - len(NEW_VIEW_DEMANDS))
+        self._demands = NEW_VIEW_DEMANDS + untried_poses if config.has_wrist_camera else FIXED_VIEW_DEMANDS
 
     def zones_emptied(self) -> None:
-        low, high = self.config.extent(MAP_BORDER)
-        self._placed = Obstacles.empty(self.config.table_height, low, high, self.config.fixed_obstacles)
+        self._around.zones_emptied()
 
     def release(self) -> None:
         """Open the hand where it is. Whatever it holds falls."""
@@ -53,94 +74,136 @@ class Picker:
 
     def retrieve(self, target: int | Array, max_attempts: int = MAX_ATTEMPTS) -> Report:
         """Remove what rests on the target, then deliver it. The target is an id, or a point on the object."""
-        return self._run(target, max_attempts)
+        return self._run(Task(Target(target)), max_attempts)
 
     def clear(self, max_attempts: int = MAX_ATTEMPTS) -> Report:
-        return self._run(None, max_attempts)
+        return self._run(Task(), max_attempts)
 
-    def _run(self, name: int | Array | None, max_attempts: int) -> Report:
-        moved: list[int] = []
-        failures = Failures()
+    def _run(self, task: Task, max_attempts: int) -> Report:
         try:
-            outcome, message = Outcome.SUCCESS, self._loop(name, max_attempts, moved, failures)
+            outcome, message = Outcome.SUCCESS, self._loop(task, max_attempts)
         except TaskError as error:
             outcome, message = error.outcome, str(error)
         except PlanningError as error:
             outcome, message = Outcome.UNREACHABLE, f"the arm cannot move on from where it is: {error}"
-        return Report(outcome, message, tuple(moved), len(moved) + len(failures.tried))
+        return Report(outcome, message, tuple(task.moved), task.attempts)
 
-    def _loop(self, name: int | Array | None, max_attempts: int, moved: list[int], failures: Failures) -> str:
+    def _loop(self, task: Task, max_attempts: int) -> str:
         if self._mover.is_holding():
             raise TaskError(Outcome.HAND_NOT_EMPTY, "the hand still holds something; take hold of it and call release")
-        self._edges = EdgeMemory()
-        scene, looks_left = self.look(), EXTRA_LOOKS
-        target = None if name is None else Target(name, scene)
-        while target or scene.objects:
-            wanted = target.follow(scene) if target else None
-            if len(moved) + len(failures.tried) >= max_attempts:
+        self._around.forget_pile()
+        scene = self.look(task)
+        while decision := self._decide(scene, task):
+            if task.attempts >= max_attempts:
                 raise TaskError(Outcome.GRASP_FAILED, f"not finished after {max_attempts} attempts")
-            try:
-                choice, plan = self.choose(scene, wanted, failures)
-            except TaskError:
-                if not looks_left:
-                    raise
-                scene, looks_left = self.look(), looks_left - 1
-                continue
-            if fault := self._move(choice, plan, wanted):
-                failures.tried.append(choice)
-                self.on_step(Step(Phase.RETRY, f"object {choice.object_id}: {fault}", choice.object_id))
+            before, choice, plan = decision
+            i, result = choice.object_id, self._move(choice, plan, task)
+            if isinstance(result, Fault):
+                task.failures.tried.append(choice)
+                self.on_step(Step(Phase.RETRY, f"object {i}: {result}", i))
             else:
-                moved.append(choice.object_id)
-            scene, looks_left = self.look(), EXTRA_LOOKS
-            if target and choice.object_id == wanted and not fault:
-                if target.has_surface_left(scene):
-                    raise TaskError(
-                        Outcome.TARGET_LOST,
-                        f"something was delivered, but the target, object {wanted}, is still in the pile",
-                    )
-                return f"delivered object {wanted}"
+                task.moved.append(i)
+            scene = self.look(task)
+            others = [] if isinstance(result, Fault) else passengers(before, scene, i)
+            note = f"object {others[0]} has left the pile with object {i}" if others else ""
+            if task.target and result is True:
+                if task.target.is_still_there(scene):
+                    message = "something was delivered, but the target is still in the pile"
+                    raise TaskError(Outcome.TARGET_LOST, message)
+                if others:
+                    raise TaskError(Outcome.SECOND_OBJECT, f"the target was delivered, but {note}")
+                return f"delivered object {i}"
+            if others:
+                self.on_step(Step(Phase.CHECK, note, others[0]))
         return "no object is left in view"
 
-    def look(self) -> Scene:
-        self._mover.to_look_pose(self.config.look_poses, self._obstacles)
-        scene = self._edges.steadied(levelled(self._cell.look(), self.config.table_height, self.config.workspace))
-        is_robot = self._model.in_view(scene.frame, self._cell.joints(), self._cell.gap(), self.config.table_height)
-        self._seen = self._placed.without_columns().with_frame(scene.frame, is_robot, self.config.workspace)
+    def look(self, task: Task, retry: int = 0) -> Scene:
+        """A fixed camera needs only the arm out of its way. One on the wrist goes through the poses in turn."""
+        poses, joints = np.array(self.config.look_poses), self._cell.joints()
+        nearest = poses[np.abs(poses - joints)[:, :3].max(axis=1).argsort()]
+        in_turn = np.roll(poses, -retry, axis=0)
+        self._mover.to_look_pose(list(in_turn if self.config.has_wrist_camera else nearest), self._around.obstacles)
+        scene = task.edges.steadied(self._cell.look())
+        self._around.see(scene.frame)
         edges = ", ".join(f"{upper} on {lower}" for upper, lower in sorted(scene.graph.edges)) or "none on another"
         self.on_step(Step(Phase.LOOK, f"{len(scene.objects)} objects in view: {edges}"))
         return scene
 
-    def choose(self, scene: Scene, target: int | None, failures: Failures) -> tuple[Choice, PickPlan]:
-        """The best grasp for which the whole pick can be planned."""
-        ids, has_room = next_objects(scene, target), True
-        shape_of = cache(lambda i: HeldObject.of(scene, i, self.config.table_height))
-        obstacles, unreachable = self._obstacles, dict[int, str]()
-        for choice in ranked(scene, ids, failures, HAND_ERROR):
-            i = choice.object_id
-            zones = [zone for zone in self.config.drop_zones if (zone.use == "delivery") == (i == target)]
+    def _decide(self, scene: Scene, task: Task) -> tuple[Scene, Choice, PickPlan] | None:
+        """Look again, and ask for less, until a pick can be planned. None if there is nothing left to clear."""
+        failure = None
+        for retry, demand in enumerate(self._demands):
+            scene = self.look(task, retry) if retry else scene
             try:
-                return choice, self.planner.plan(self._cell.joints(), choice.grasp, shape_of(i), obstacles, zones)
+                scene = task.target.follow(scene) if task.target else scene
+                if scene.objects:
+                    return scene, *self.choose(scene, task, demand)
+            except TaskError as error:
+                failure = error
+            if not (failure or self.config.has_wrist_camera):
+                break
+        if failure:
+            raise failure
+        return None
+
+    def choose(self, scene: Scene, task: Task, demand: float = 0.0) -> tuple[Choice, PickPlan]:
+        """The best grasp for which the whole pick can be planned."""
+        shape_of = cache(lambda i: HeldObject.of(scene, i, self.config.table_height))
+        obstacles, unreachable, has_room = self._around.obstacles, dict[int, str](), True
+        for choice in options(scene, task.wanted, task.failures):
+            if choice.merit < demand:
+                break
+            i = choice.object_id
+            try:
+                zones = self._zones(i == task.wanted)
+                return choice, self._planner.plan(self._cell.joints(), choice.grasp, shape_of(i), obstacles, zones)
             except PlanningError as error:
                 unreachable.setdefault(i, str(error))
             except ZoneFullError:
                 has_room = False
-        raise dead_end(scene, ids, target, failures, unreachable) if has_room else ZoneFullError()
+        raise dead_end(scene, task.wanted, task.failures, unreachable) if has_room else ZoneFullError()
 
-    def _move(self, choice: Choice, plan: PickPlan, target: int | None) -> str | None:
-        """Carry the plan out. Return what went wrong, if anything did."""
-        i = choice.object_id
-        role = "" if target is None else ", the target" if i == target else f", which is on the target, object {target}"
-        self.on_step(Step(Phase.PICK, f"picking object {i}{role}", i))
+    def _move(self, choice: Choice, plan: PickPlan, task: Task) -> Fault | bool:
+        """Carry the plan out. Return what went wrong, or else whether the object went to the delivery zone."""
+        i, place, is_target = choice.object_id, plan.place, choice.object_id == task.wanted
+        self.on_step(Step(Phase.PICK, f"picking object {i}{_role(choice, task.wanted)}", i))
         if fault := self._mover.pick(plan):
             return fault
-        self.on_step(Step(Phase.PLACE, f"delivering object {i}" if i == target else f"setting object {i} aside", i))
-        points = self._mover.carry(plan)
-        if points is None:
-            return "it slipped while being carried"
-        self._placed = self._placed.with_solid(points)
-        self._mover.let_go(plan)
-        return None
+        # From over the drop zone, a fixed camera can tell whether the hand has the right thing.
+        if task.target and is_target and not self.config.has_wrist_camera:
+            is_target = not task.target.is_still_there(self._cell.look())
+            if not is_target:
+                self.on_step(Step(Phase.CHECK, f"the target is still in the pile, so object {i} is not it", i))
+                place = self._placer.plan(self._cell.joints(), plan.load, self._around.obstacles, self._zones(False))
+                if fault := self._mover.carry(place):
+                    return fault
+        self.on_step(Step(Phase.PLACE, f"delivering object {i}" if is_target else f"setting object {i} aside", i))
+        return self._set_down(plan.load, place, self._zones(is_target)) or is_target
 
-    @property
-    def _obstacles(self) -> Obstacles:
-        return replace(self._placed, heights=np.maximum(self._placed.heights, self._seen.heights))
+    def _set_down(self, load: Load, place: PlacePlan, zones: list[DropZone]) -> Fault | None:
+        """What stops the descent early may be in the zone, or the object hanging low. Another place tells which."""
+        for _ in range(MAX_PLACINGS):
+            met = self._mover.lower(place)
+            if not self._mover.is_holding():
+                return Fault.DROPPED
+            self._around.add(transform(self._mover.flange if met is None else met, load.points))
+            if met is None:
+                self._mover.let_go(load, place)
+                return None
+            self.on_step(Step(Phase.CHECK, "the descent met something; trying another place"))
+            self._mover.rise(load, self._around.obstacles)
+            place = self._placer.plan(self._cell.joints(), load, self._around.obstacles, zones, met[2, 3])
+            if fault := self._mover.carry(place):
+                return fault
+        raise ZoneFullError()
+
+    def _zones(self, for_target: bool) -> list[DropZone]:
+        return [zone for zone in self.config.drop_zones if (zone.use == "delivery") == for_target]
+
+
+def _role(choice: Choice, target: int | None) -> str:
+    if choice.in_way_of:
+        return f", which keeps the hand from object {choice.in_way_of}"
+    if target is None:
+        return ""
+    return ", the target" if choice.object_id == target else ", which is on the target"

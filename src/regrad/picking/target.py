@@ -1,66 +1,95 @@
 """Following the target from look to look."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from regrad.core.arrays import Array
 from regrad.core.errors import Outcome, TaskError
+from regrad.core.graph import SupportGraph
 from regrad.core.scene import Scene
-from regrad.perception.tracking import surface_share
 
 POINT_TOLERANCE = 0.02  # m between a given point and the surface that it means
-ON_SPOT = 0.006  # m
-SUBSAMPLE = 300
+PATCH = 0.007  # m, its radius
+OFF_TABLE = 0.008  # m
+UNMOVED = 0.0025  # m, in the patch's median depth
+NUDGED = 0.008
+COVER_REACH = 0.015
+NO_MASK = -1
+"""The id of a target of which too little is seen for a mask."""
 
 
 class Target:
     """An object, named by its id or by a point on it in the base frame.
 
-    Masks can split or merge between looks, so one spot on its surface decides which piece is the target.
+    Masks can split, merge and miss a sliver, so a patch of the seen surface decides which object is the target.
+    Only once that patch has moved does its id count.
     """
 
-    def __init__(self, name: int | Array, scene: Scene) -> None:
-        if isinstance(name, int):
-            if name not in scene.ids:
-                raise TaskError(
-                    Outcome.UNKNOWN_TARGET, f"there is no object {name}; the objects in view are {scene.ids}"
-                )
-            self.id, point = name, scene.centre(name)
-        else:
-            self.id, point = scene.object_near(name, POINT_TOLERANCE) or 0, name
-            if not self.id:
-                where = ", ".join(f"{value:.3f}" for value in name)
-                raise TaskError(
-                    Outcome.UNKNOWN_TARGET, f"no object is seen within {100 * POINT_TOLERANCE:g} cm of ({where})"
-                )
-        self._remember(scene, point)
+    def __init__(self, name: int | Array) -> None:
+        self._name, self.id = name, NO_MASK
+        self._patch = np.zeros((0, 3))
+        self._others: set[int] = set()
 
-    def follow(self, scene: Scene) -> int:
-        if found := self._in_place(scene):
-            self.id, point = found, self._spot
+    def follow(self, scene: Scene) -> Scene:
+        """Update `id`. If the target is hidden, the scene comes back with what hides it resting on it."""
+        if not len(self._patch):
+            self._find(scene)
+        shift, owner = self._sighting(scene)
+        if abs(shift) < UNMOVED and owner:
+            self.id = owner
         elif self.id in scene.ids:
-            point = scene.centre(self.id)
+            if abs(shift) > UNMOVED:
+                self._patch = _patch_at(scene.points(self.id), scene.centre(self.id))
+        elif shift < UNMOVED and (cover := self._cover(scene)):
+            return replace(scene, graph=SupportGraph({**scene.graph.probabilities, (cover, self.id): 1.0}))
         else:
-            raise TaskError(
-                Outcome.TARGET_LOST,
-                f"object {self.id}, the target, has moved or is hidden, and no object in view is surely it",
-            )
-        self._remember(scene, point)
-        return self.id
+            raise TaskError(Outcome.TARGET_LOST, "the target has moved, and no object in view is surely it")
+        self._others = set(scene.ids) - {self.id}
+        return scene
 
-    def has_surface_left(self, scene: Scene) -> bool:
-        """Whether anything is still at the target's spot, as it is when the mask had merged with another object."""
-        return scene.object_near(self._spot, ON_SPOT) is not None
-
-    def _in_place(self, scene: Scene) -> int | None:
-        """The object that now has the target's spot, if it also shares much of the target's surface."""
-        found = scene.object_near(self._spot, ON_SPOT)
-        if found is None:
-            return None
-        now, before = (points[:: len(points) // SUBSAMPLE + 1] for points in (scene.points(found), self._surface))
-        return (
-            found if max(surface_share(now, self._surface), surface_share(before, scene.points(found))) > 0.6 else None
+    def is_still_there(self, scene: Scene) -> bool:
+        """After a pick that was meant for it. It is, if its mask had merged with another object's."""
+        shift, owner = self._sighting(scene)
+        is_raised = np.median(self._patch @ scene.plane[:3]) + scene.plane[3] > OFF_TABLE
+        return bool(
+            (abs(shift) < UNMOVED and is_raised) or (abs(shift) < NUDGED and owner and owner not in self._others)
         )
 
-    def _remember(self, scene: Scene, point: Array) -> None:
-        self._surface = scene.points(self.id)
-        self._spot = self._surface[np.linalg.norm(self._surface - point, axis=1).argmin()]
+    def _find(self, scene: Scene) -> None:
+        if isinstance(self._name, int):
+            if self._name not in scene.ids:
+                message = f"there is no object {self._name}; the objects in view are {scene.ids}"
+                raise TaskError(Outcome.UNKNOWN_TARGET, message)
+            self.id, self._patch = self._name, _patch_at(scene.points(self._name), scene.centre(self._name))
+            return
+        frame = scene.frame
+        is_solid = (scene.instances > 0) | (frame.points @ scene.plane[:3] + scene.plane[3] > OFF_TABLE)
+        surface = frame.points[is_solid & (frame.depth > 0)]
+        if not np.linalg.norm(surface - self._name, axis=1).min(initial=np.inf) < POINT_TOLERANCE:
+            where = ", ".join(f"{value:.3f}" for value in self._name)
+            message = f"no object is seen within {100 * POINT_TOLERANCE:g} cm of ({where})"
+            raise TaskError(Outcome.UNKNOWN_TARGET, message)
+        self._patch = _patch_at(surface, self._name)
+        self.id = scene.object_near(self._patch.mean(axis=0), PATCH) or NO_MASK
+
+    def _cover(self, scene: Scene) -> int:
+        """The object that most hides the patch or its surroundings, or 0."""
+        around = self._patch.mean(axis=0) + COVER_REACH * np.mgrid[-1:1:7j, -1:1:7j, :1].reshape(3, -1).T
+        hidden = around[scene.frame.beyond(around) < -NUDGED]
+        counts = np.bincount(scene.instances.ravel()[scene.frame.pixels_of(hidden)], minlength=1)
+        counts[0] = 0
+        return int(counts.argmax())
+
+    def _sighting(self, scene: Scene) -> tuple[float, int]:
+        """How far past the patch the camera now sees, or NaN, and the object that it sees there."""
+        beyond = scene.frame.beyond(self._patch)
+        if (is_read := np.isfinite(beyond)).mean() < 0.3:
+            return np.nan, 0
+        owners = scene.instances.ravel()[scene.frame.pixels_of(self._patch[is_read])]
+        return float(np.median(beyond[is_read])), int(np.bincount(owners).argmax())
+
+
+def _patch_at(surface: Array, point: Array) -> Array:
+    spot = surface[np.linalg.norm(surface - point, axis=1).argmin()]
+    return np.asarray(surface[np.linalg.norm(surface - spot, axis=1) < PATCH], float)

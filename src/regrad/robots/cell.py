@@ -11,11 +11,12 @@ from regrad.core.arrays import Array, Mask, Pose
 from regrad.core.box import Box
 from regrad.core.errors import InputError
 from regrad.core.methods import Methods
-from regrad.core.poses import from_rpy
+from regrad.core.poses import from_rpy, transform
 from regrad.core.settings import Settings
 from regrad.robots.arm import Arm
 from regrad.robots.catalogue import SIM_CELL, find
 from regrad.robots.gripper import Gripper
+from regrad.robots.parallel import Size
 from regrad.robots.robot import Robot
 
 MAX_PLAUSIBLE_LENGTH = 5.0  # m; more means millimetres
@@ -39,20 +40,28 @@ class ArmSettings(Settings):
     speed: float = Field(default=0.2, gt=0, le=1)
     """The share of the arm's speed and acceleration limits that plans may use."""
     controller: str = "/scaled_joint_trajectory_controller/follow_joint_trajectory"
-    wrench_topic: str = "/force_torque_sensor_broadcaster/wrench"
+    wrench_topic: str | None = "/force_torque_sensor_broadcaster/wrench"
+    max_lag: float = Field(default=0.005, gt=0, le=0.05)
+    """Without a force sensor, a flange this far behind its controller's setpoint has met something."""
 
 
 class GripperSettings(Settings):
     model: str
     mount: Placement = Placement()
     """The gripper's base in the arm's flange."""
-    force: PositiveFloat = 40.0
+    force: PositiveFloat | None = None
+    """By default, the gripper file's."""
+    payload: float = Field(default=2.0, gt=0, le=50)
+    """In kilograms. A lift that takes more force than this weighs is given up."""
     controller: str = "/gripper_controller/gripper_cmd"
 
 
 class CameraSettings(Settings):
+    mount: Literal["base", "flange"] = "base"
     calibration: Placement
-    """The optical frame in the arm's base."""
+    """The optical frame, in the frame that it is mounted on."""
+    size: tuple[Size, Size, Size] = (0.14, 0.04, 0.04)
+    """Of a camera on the flange: the width, height and depth of its body behind the lens."""
     color_topic: str = "/camera/color/image_raw"
     depth_topic: str = "/camera/aligned_depth_to_color/image_raw"
     info_topic: str = "/camera/color/camera_info"
@@ -109,9 +118,15 @@ class CellFile(Settings):
         return self
 
     @classmethod
-    def load(cls, path: Path = SIM_CELL) -> "CellFile":
-        """Read the file, check it against its arm, and make the paths of the arm and the gripper absolute."""
-        cell = cls.read(path)
+    def load(cls, name: str | Path = SIM_CELL, gripper: str | None = None) -> "CellFile":
+        """Read a built-in cell or a file, check it against its arm, and make its paths absolute.
+
+        `gripper` replaces the file's hand, with that hand's own force.
+        """
+        cell = cls.read(path := find("cell", name))
+        if gripper:
+            update = {"model": str(find("gripper", gripper).resolve()), "force": None}
+            cell = cell.model_copy(update={"gripper": cell.gripper.model_copy(update=update)})
         parts: dict[str, ArmSettings | GripperSettings] = {"arm": cell.arm, "gripper": cell.gripper}
         cell = cell.model_copy(
             update={
@@ -130,7 +145,18 @@ class CellFile(Settings):
 
     @cached_property
     def robot(self) -> Robot:
-        return Robot(Arm.load(self.arm.model), Gripper.load(self.gripper.model), self.gripper.mount.pose)
+        width, height, depth = self.camera.size
+        body = Box(min=(-width / 2, -height / 2, -depth), max=(width / 2, height / 2, -0.001)).corners
+        camera = transform(self.camera.calibration.pose, body) if self.has_wrist_camera else None
+        return Robot(Arm.load(self.arm.model), Gripper.load(self.gripper.model), self.gripper.mount.pose, camera)
+
+    @property
+    def has_wrist_camera(self) -> bool:
+        return self.camera.mount == "flange"
+
+    @property
+    def grip_force(self) -> float:
+        return self.gripper.force or self.robot.gripper.force
 
     def extent(self, border: float) -> tuple[Array, Array]:
         """The lowest and highest x and y of the arm's base, the workspace and the drop zones, with a border."""
@@ -140,6 +166,8 @@ class CellFile(Settings):
 
     @property
     def fixed_obstacles(self) -> tuple[Box, ...]:
-        """The listed obstacles and the camera."""
+        """The listed obstacles and a fixed camera."""
+        if self.has_wrist_camera:
+            return self.obstacles
         eye = np.array(self.camera.calibration.xyz)
         return (*self.obstacles, Box(min=tuple(eye - CAMERA_HALF_SIZE), max=tuple(eye + CAMERA_HALF_SIZE)))

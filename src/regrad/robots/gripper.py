@@ -2,7 +2,7 @@
 
 from functools import cached_property
 from pathlib import Path
-from typing import Literal, Self
+from typing import Any, Literal, Self
 
 import numpy as np
 from pydantic import Field, PositiveFloat, model_validator
@@ -11,6 +11,7 @@ from regrad.core.arrays import Array, Pose
 from regrad.core.poses import from_rpy
 from regrad.core.settings import Settings
 from regrad.robots.catalogue import find
+from regrad.robots.parallel import Parallel
 
 MAX_PLAUSIBLE_GAP = 0.5  # m; more means millimetres
 
@@ -20,7 +21,9 @@ class StrokePoint(Settings):
     """Of the driven joint."""
     gap: float = Field(ge=0, le=MAX_PLAUSIBLE_GAP)
     reach: PositiveFloat
-    """From the gripper's base to its fingertips."""
+    """From the gripper's base to its fingertips, along the approach."""
+    offset: float = 0.0
+    """From the base to midway between the pads, along the closing direction."""
 
 
 class Section(Settings):
@@ -31,6 +34,8 @@ class Section(Settings):
     """Across the fingers, along the grasp's x."""
     span: tuple[PositiveFloat, PositiveFloat]
     """Outer size along the closing direction, when closed and when open."""
+    shift: float = 0.0
+    """How far its middle is from the approach's axis, along the closing direction."""
 
 
 class Pin(Settings):
@@ -42,7 +47,7 @@ class Pin(Settings):
 
 
 class Gripper(Settings):
-    """The fingers close along the x axis of the URDF's root link, and point along its z."""
+    """The fingers close along the x axis of the URDF's root link and point along its z, both turned by `tilt`."""
 
     format: Literal[1]
     urdf: Path | None = None
@@ -57,6 +62,17 @@ class Gripper(Settings):
     """Behind the fingertips, the hand is hollow this far."""
     outline: tuple[Section, ...] = Field(min_length=2)
     pins: tuple[Pin, ...] = ()
+    tilt: float = Field(default=0.0, ge=-np.pi / 2, le=np.pi / 2)
+    """About the root link's y."""
+    force: PositiveFloat = 40.0
+    """At each pad, unless the cell file says otherwise."""
+    parallel: Parallel | None = None
+    """Dimensions, which stand for the stroke, the outline and the two lengths."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _from_dimensions(cls, data: Any) -> Any:
+        return Parallel.model_validate(data["parallel"]).gripper_keys() | data if "parallel" in data else data
 
     @model_validator(mode="after")
     def _is_ordered(self) -> Self:
@@ -78,29 +94,39 @@ class Gripper(Settings):
 
     @cached_property
     def _stroke(self) -> Array:
-        return np.array([(point.position, point.gap, point.reach) for point in self.stroke]).T
+        return np.array([(point.position, point.gap, point.reach, point.offset) for point in self.stroke]).T
+
+    @cached_property
+    def _gaps(self) -> tuple[Array, Array]:
+        order = np.argsort(self._stroke[0])
+        return self._stroke[0, order], self._stroke[1, order]
 
     def position_at(self, gap: float) -> float:
         return float(np.interp(gap, self._stroke[1], self._stroke[0]))
 
     def gap_at(self, position: float) -> float:
-        positions, gaps, _ = self._stroke[:, np.argsort(self._stroke[0])]
-        return float(np.interp(position, positions, gaps))
+        return float(np.interp(position, *self._gaps))
 
     def reach_at(self, gap: float) -> float:
         return float(np.interp(gap, self._stroke[1], self._stroke[2]))
 
     def T_grasp_gripper(self, width: float) -> Pose:
         """The gripper's base in the frame of a grasp on something this wide."""
-        return from_rpy((0, 0, self.tip_overhang - self.reach_at(width)), (0, 0, np.pi / 2))
+        offset = np.interp(width, self._stroke[1], self._stroke[3])
+        return from_rpy((0, -offset, self.tip_overhang - self.reach_at(width)), (0, -self.tilt, np.pi / 2))
+
+    @cached_property
+    def is_symmetric(self) -> bool:
+        """Whether a half turn about the approach gives the same grasp."""
+        return not (self.tilt or self._stroke[3].any() or self.sections[:, 5].any())
 
     @cached_property
     def sections(self) -> Array:
-        """(N, 5) start, end, half width, half span when closed, and the half span gained per metre of gap."""
+        """(N, 6) start, end, half width, half span when closed, the half span gained per metre of gap, and shift."""
         starts = [0.0] + [section.until for section in self.outline[:-1]]
         return np.array(
             [
-                (start, s.until, s.width / 2, s.span[0] / 2, (s.span[1] - s.span[0]) / 2 / self.max_opening)
+                (start, s.until, s.width / 2, s.span[0] / 2, (s.span[1] - s.span[0]) / 2 / self.max_opening, s.shift)
                 for start, s in zip(starts, self.outline, strict=True)
             ]
         )

@@ -24,8 +24,10 @@ def _plain_model(gripper: Gripper) -> Model:
     """Each finger slides by the joint's position, which is half the gap."""
     if any(abs(point.position - point.gap / 2) > 1e-6 for point in gripper.stroke):
         raise InputError("in a gripper file without a URDF, each position of the stroke must be half its gap")
+    if not gripper.is_symmetric:
+        raise InputError("a gripper with a tilt, an offset or a shift needs a URDF")
     reach, finger, palm = gripper.stroke[0].reach, [], []
-    for start, end, half_width, half_span, growth in gripper.sections:
+    for start, end, half_width, half_span, growth, _ in gripper.sections:
         heights = (max(reach - end, 0), reach - start)
         if start < gripper.finger_length:
             finger.append(_corners((0, half_span), half_width, heights))

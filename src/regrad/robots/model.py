@@ -120,16 +120,10 @@ def _joint(joint: Any, path: Path) -> Joint:
     if joint.type == "fixed":
         return Joint(joint.name, T_parent_joint=origin)
     limit = joint.limit
-    if joint.type not in ("revolute", "prismatic") or not (limit and limit.velocity and limit.effort):
-        raise InputError(f"{path}: {joint.name} must be fixed, or revolute or prismatic with speed and effort limits")
+    if joint.type not in ("revolute", "continuous", "prismatic") or not (limit and limit.velocity):
+        raise InputError(f"{path}: {joint.name} must be fixed, or revolute or prismatic with a speed limit")
+    kind, limits = joint.type, (limit.lower or 0.0, limit.upper or 0.0)
+    if kind == "continuous":  # its cables are not
+        kind, limits = "revolute", (-2 * np.pi, 2 * np.pi)
     mimics = (joint.mimic.joint, joint.mimic.multiplier) if joint.mimic else None
-    return Joint(
-        joint.name,
-        joint.type,
-        origin,
-        unit(joint.axis),
-        (limit.lower, limit.upper),
-        limit.velocity,
-        limit.effort,
-        mimics,
-    )
+    return Joint(joint.name, kind, origin, unit(joint.axis), limits, limit.velocity, limit.effort or 0.0, mimics)

@@ -8,13 +8,17 @@ from regrad.core.poses import invert
 from regrad.robots.arm import Arm
 from regrad.robots.gripper import Gripper
 from regrad.robots.hand_model import hand_model
-from regrad.robots.model import Model
+from regrad.robots.model import Joint, Link, Model
 
 ARM_JOINTS = 6
+TOOL = ARM_JOINTS + 1
+NEIGHBOURS = 3  # bodies fewer than this many apart touch by design
+CAMERA, CAMERA_MASS = "wrist_camera", 0.2
 
 
 class Robot:
-    def __init__(self, arm: Arm, gripper: Gripper, T_flange_gripper: Pose) -> None:
+    def __init__(self, arm: Arm, gripper: Gripper, T_flange_gripper: Pose, camera: Array | None = None) -> None:
+        """`camera` is the corners of a camera on the wrist, in the flange's frame."""
         self.arm, self.gripper, self.T_flange_gripper = arm, gripper, T_flange_gripper
         self.arm_model = Model.from_urdf(arm.urdf)
         self.gripper_model = hand_model(gripper)
@@ -24,6 +28,21 @@ class Robot:
         if arm.flange not in {link.name for link in self.arm_model.links}:
             raise InputError(f"{arm.urdf} has no link named '{arm.flange}' to be the flange")
         self.model = self.arm_model.with_tool(self.gripper_model, arm.flange, T_flange_gripper)
+        if camera is not None:
+            self.model = Model((*self.model.links, Link(CAMERA, arm.flange, Joint(CAMERA), (camera,), CAMERA_MASS)))
+        names = [link.name for link in self.model.links]
+        if twice := [name for name in names if names.count(name) > 1]:
+            raise InputError(f"the arm and the gripper both have a link named '{twice[0]}'; rename one")
+        self.bodies: dict[str, int] = {}
+        """For each link, how many of the arm's joints move it. All on the flange counts as one more."""
+        for link in self.arm_model.links:
+            self.bodies[link.name] = self.bodies[link.parent] + (link.joint.kind != "fixed") if link.parent else 0
+        if self.bodies[arm.flange] != ARM_JOINTS:
+            raise InputError(f"{arm.urdf}: the flange '{arm.flange}' must come after all {ARM_JOINTS} joints")
+        self.bodies = dict.fromkeys(names, TOOL) | self.bodies
+        shaped = {self.bodies[link.name] for link in self.arm_model.links if link.shapes}
+        if bare := [self.joints[body - 1].name for body in range(1, ARM_JOINTS) if body not in shaped]:
+            raise InputError(f"{arm.urdf} has no collision shape on the link that {bare[0]} moves")
         self.joint_names = [joint.name for joint in self.joints]
         self.limits: Array = np.array([joint.limits for joint in self.joints]).T
         self.max_speeds: Array = np.array([joint.max_speed for joint in self.joints])

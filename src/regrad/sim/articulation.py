@@ -1,5 +1,6 @@
 """A robot model in PhysX, moved by its joint drives alone."""
 
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -10,6 +11,7 @@ from regrad.core.arrays import Array, Pose
 from regrad.core.poses import basis_along, invert, make_pose, transform
 from regrad.robots.gripper import Gripper
 from regrad.robots.model import Link, Model
+from regrad.robots.robot import NEIGHBOURS
 from regrad.sim.world import World, attach
 
 PAD_FRICTION = 0.8
@@ -19,10 +21,19 @@ FINGER_INERTIA = 1.0  # kg at each pad, for each joint: the geared motor's, whic
 
 
 class Articulation:
-    def __init__(self, world: World, model: Model, T_world_root: Pose, friction: float = PAD_FRICTION) -> None:
+    def __init__(
+        self,
+        world: World,
+        model: Model,
+        T_world_root: Pose,
+        friction: float = PAD_FRICTION,
+        bodies: Mapping[str, int] | None = None,
+    ) -> None:
+        """Links whose `bodies` are not neighbours collide with each other. By default none do."""
         self.links: dict[str, physx.PhysxArticulationLinkComponent] = {}
         for link in model.links:
-            self.links[link.name] = _component(link, self.links.get(link.parent or ""), friction)
+            body = bodies[link.name] if bodies else 0
+            self.links[link.name] = _component(link, self.links.get(link.parent or ""), friction, body)
         self.joints = {component.joint.name: component.joint for component in self.links.values()}
         root = self.links[model.links[0].name]
         self.body = root.articulation
@@ -75,10 +86,12 @@ class Fingers:
             articulation.joints[link.joint.name].armature = [FINGER_INERTIA * self._levers[1].mean() ** 2]
         motors = [link.joint for link in moving if link.name not in pinned]
         self._motors = [(articulation.joints[joint.name], joint.mimics[1] if joint.mimics else 1.0) for joint in motors]
-        self._indices = [articulation.index[joint.name] for joint in motors]
+        self._weights = np.zeros(len(articulation.index))
+        for joint, ratio in self._motors:
+            self._weights[articulation.index[joint.name]] = 1 / ratio / len(motors)
         self._sides = {
             articulation.links[link.name]: np.sign(
-                transform(at_rest[link.name], np.concatenate(link.shapes))[:, 0].mean()
+                transform(gripper.T_grasp_gripper(0) @ at_rest[link.name], np.concatenate(link.shapes))[:, 1].mean()
             )
             for link in moving
             if link.shapes
@@ -87,8 +100,7 @@ class Fingers:
 
     @property
     def position(self) -> float:
-        positions = self._body.qpos[self._indices].tolist()
-        return float(sum(q / ratio for q, (_, ratio) in zip(positions, self._motors, strict=True)) / len(positions))
+        return float(self._body.qpos @ self._weights)
 
     @property
     def gap(self) -> float:
@@ -109,13 +121,13 @@ class Fingers:
         speed = max(min(25 * (self.goal - position), self._speed), -self._speed)
         for joint, ratio in self._motors:
             # A damper aimed at the vendor's speed: stalled, it presses the pad with `force`.
-            joint.set_drive_properties(CENTRING * lever**2, self.force * lever / self._speed)
+            joint.set_drive_properties(CENTRING * (lever / ratio) ** 2, self.force * lever / self._speed / ratio**2)
             joint.set_drive_target(ratio * position)
             joint.set_drive_velocity_target(ratio * speed)
 
 
 def _component(
-    link: Link, parent: physx.PhysxArticulationLinkComponent | None, friction: float
+    link: Link, parent: physx.PhysxArticulationLinkComponent | None, friction: float, body: int
 ) -> physx.PhysxArticulationLinkComponent:
     component = physx.PhysxArticulationLinkComponent(parent)
     component.name = link.name
@@ -124,7 +136,7 @@ def _component(
         component.mass = max(link.mass, 0.01)
         component.inertia = [component.mass * 1e-3] * 3
     for shape in component.collision_shapes:
-        shape.set_collision_groups([1, 1, 1, 0])  # the links of one robot pass through each other
+        shape.set_collision_groups([1, 1, (2**NEIGHBOURS - 1) << body, 0])  # shapes that share a bit do not collide
         shape.min_patch_radius = shape.patch_radius = PAD_PATCH
     component.disable_gravity = True  # as a controller that compensates for the robot's own weight
     joint, spec = component.joint, link.joint

@@ -1,14 +1,16 @@
 """The simulated Cell, in the same process as the pick loop and as fast as it will go."""
 
+from collections.abc import Callable
+
 import numpy as np
 
 from regrad.core.arrays import Array
-from regrad.core.errors import InputError, Outcome, TaskError
+from regrad.core.errors import Outcome, TaskError
 from regrad.core.frame import Frame
 from regrad.core.scene import Scene
 from regrad.motion.planner import Trajectory
-from regrad.perception.perceiver import Perceiver
-from regrad.perception.tracking import Tracker
+from regrad.picking.contact import ContactGuard
+from regrad.picking.eyes import Eyes
 from regrad.sim.workcell import CAMERA, TICK, Workcell
 
 SETTLE_SECONDS = 0.1
@@ -22,8 +24,12 @@ class SimCell:
     true_labels: Array
     """Both of the last look. The labels are for scoring."""
 
-    def __init__(self, workcell: Workcell, perceiver: Perceiver) -> None:
-        self.workcell, self._perceiver, self._tracker = workcell, perceiver, Tracker()
+    def __init__(self, workcell: Workcell, perceive: Callable[[Frame], Scene]) -> None:
+        self.workcell, self._eyes, self._guard = (
+            workcell,
+            Eyes(workcell.config, perceive),
+            ContactGuard(workcell.config),
+        )
 
     def joints(self) -> Array:
         return self.workcell.joints
@@ -33,11 +39,8 @@ class SimCell:
 
     def look(self) -> Scene:
         picture = self.workcell.capture()
-        try:
-            frame = Frame(picture.color, picture.depth, CAMERA, self.workcell.config.camera.calibration.pose)
-            self.scene, self.true_labels = self._tracker.update(self._perceiver.perceive(frame)), picture.labels
-        except InputError as error:
-            raise TaskError(Outcome.PERCEPTION_FAILED, str(error)) from error
+        self.true_labels = picture.labels
+        self.scene = self._eyes.see(Frame(picture.color, picture.depth, CAMERA), self.joints(), self.gap())
         return self.scene
 
     def move(self, trajectory: Trajectory, max_force: float | None = None) -> bool:
@@ -46,9 +49,10 @@ class SimCell:
         workcell.follow(trajectory)
         while workcell.is_moving:
             workcell.tick()
-            if max_force and not has_touched and np.linalg.norm(workcell.wrist_force - at_rest) > max_force:
-                has_touched = True
-                workcell.stop()
+            if max_force and not has_touched:
+                change = workcell.wrist_force - at_rest
+                if has_touched := self._guard.has_met(max_force, change, np.array(workcell.setpoint), workcell.joints):
+                    workcell.stop()
         self._wait(SETTLE_SECONDS)
         if not has_touched and np.abs(workcell.joints - trajectory.end).max() > MAX_TRACKING_ERROR:
             raise TaskError(Outcome.MOTION_FAILED, "the arm did not reach the end of its trajectory")

@@ -8,6 +8,7 @@ import sapien
 from regrad.core.arrays import Array, Pose
 from regrad.core.poses import UP, make_pose
 from regrad.core.scene import Grasp
+from regrad.picking.mover import BUMP_FORCE
 from regrad.robots.gripper import Gripper
 from regrad.robots.hand_model import hand_model
 from regrad.robots.model import Joint, Link, Model
@@ -18,9 +19,9 @@ from regrad.sim.world import World
 TIMESTEP = 1 / 120
 APPROACH = 0.05  # m
 LIFT = 0.1
-FORCE = 40.0  # N
 SPEED = 0.3  # m/s, on average
 HOLD_SECONDS = 0.15
+STIFFNESS, DAMPING = 5e4, 2e3
 MAX_PUSH = 60.0  # N along each axis
 MAX_LAG = 0.005  # m; a hand this far behind its approach has run into something
 MIN_GAP = 0.002  # m; fingers closer than this hold nothing
@@ -54,20 +55,23 @@ class Lift:
 
 
 class FloatingHand:
-    def __init__(self, world: World, gripper: Gripper, force: float = FORCE, friction: float = PAD_FRICTION) -> None:
-        self.world, self.gripper = world, gripper
+    def __init__(
+        self, world: World, gripper: Gripper, force: float, friction: float = PAD_FRICTION, max_bump: float = BUMP_FORCE
+    ) -> None:
+        self.world, self.gripper, self._max_bump = world, gripper, max_bump
         hand = hand_model(gripper)
         links = [Link("rail", None, Joint("root"))]
         for name, axis in zip(SLIDES, np.eye(3), strict=True):
             links.append(
                 Link(name, links[-1].name, Joint(name, "prismatic", axis=axis, limits=(-1, 1), max_speed=2), mass=0.3)
             )
-        self._hand = Articulation(world, Model(tuple(links)).with_tool(hand, SLIDES[-1], np.eye(4)), PARKED, friction)
+        turned = make_pose(rotation=gripper.T_grasp_gripper(0)[:3, :3])  # the slides run along the grasp's axes
+        self._hand = Articulation(world, Model(tuple(links)).with_tool(hand, SLIDES[-1], turned), PARKED, friction)
         self._hand.body.solver_position_iterations = 12
         self._fingers = Fingers(self._hand, gripper, hand, force)
         self._slides = [self._hand.joints[name] for name in SLIDES]
         for slide in self._slides:
-            slide.set_drive_properties(5e4, 2e3, MAX_PUSH)
+            slide.set_drive_properties(STIFFNESS, DAMPING, MAX_PUSH)
 
     def try_grasp(self, grasp: Grasp, retreat: Array = UP) -> Lift:
         """Approach, close and lift. The world is left as the lift leaves it, with the hand parked."""
@@ -90,9 +94,10 @@ class FloatingHand:
 
     def _grip_and_lift(self, grasp: Grasp, retreat: Array) -> bool:
         """False if it got no further than the approach or the closing."""
-        T_world_gripper = grasp.pose @ self.gripper.T_grasp_gripper(grasp.width)
-        self._put(T_world_gripper, APPROACH, grasp.opening)
+        self._put(grasp.pose @ make_pose(self.gripper.T_grasp_gripper(grasp.width)[:3, 3]), APPROACH, grasp.opening)
+        self._slides[-1].set_drive_properties(STIFFNESS, DAMPING, self._max_bump)
         self._slide(np.array([0, 0, -APPROACH]), np.zeros(3))
+        self._slides[-1].set_drive_properties(STIFFNESS, DAMPING, MAX_PUSH)
         if np.linalg.norm(self._hand.body.qpos[:3]) > MAX_LAG:
             return False
         self._let_go()
@@ -104,7 +109,7 @@ class FloatingHand:
                 break
         if self._fingers.gap < MIN_GAP:
             return False
-        self._slide(np.zeros(3), LIFT * retreat @ T_world_gripper[:3, :3])
+        self._slide(np.zeros(3), LIFT * retreat @ grasp.pose[:3, :3])
         self._run(round(HOLD_SECONDS / TIMESTEP))
         return True
 
@@ -114,8 +119,8 @@ class FloatingHand:
             if actor.kinematic:
                 actor.kinematic = False
 
-    def _put(self, T_world_gripper: Pose, back: float, opening: float) -> None:
-        self._hand.body.root_pose = sapien.Pose(T_world_gripper)
+    def _put(self, T_world_rail: Pose, back: float, opening: float) -> None:
+        self._hand.body.root_pose = sapien.Pose(T_world_rail)
         self._hand.put({"x": 0, "y": 0, "z": -back, self.gripper.joint: self.gripper.position_at(opening)})
         self._fingers.command(opening)
 
@@ -140,11 +145,12 @@ class Trials:
     """Many lifts, each from the same scene."""
 
     def __init__(
-        self, layout: Layout, gripper: Gripper, force: float = FORCE, hold_until_closing: bool = False
+        self, layout: Layout, gripper: Gripper, force: float | None = None, hold_until_closing: bool = False
     ) -> None:
         self._world = layout.build(TIMESTEP)
-        self._hand, self._hold = FloatingHand(self._world, gripper, force), hold_until_closing
+        self._hand, self._hold = FloatingHand(self._world, gripper, force or gripper.force), hold_until_closing
         self._starts = {number: actor.entity_pose for number, actor in self._world.actors.items()}
+        self.centres = {number: self._world.centre_of_mass(number) for number in self._starts}
 
     def run(self, grasp: Grasp) -> Lift:
         for number, start in self._starts.items():

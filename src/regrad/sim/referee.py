@@ -6,24 +6,27 @@ from pathlib import Path
 import numpy as np
 
 from regrad.core.files import write_atomically
+from regrad.robots.robot import TOOL
 from regrad.sim.lifting import DISTURBED
 from regrad.sim.workcell import Workcell
 
 PERIOD = 0.05  # s
+AT_LIMIT = 0.9999
 
 
 class Referee:
     def __init__(self, workcell: Workcell) -> None:
         self._workcell, self._world, self._due = workcell, workcell.world, 0.0
         robot = workcell.config.robot
-        self._links = set(workcell.robot.links.values()) - {workcell.robot.links[robot.base]}
-        self._arm = {workcell.robot.links[link.name] for link in robot.arm_model.links}
+        self._links = {workcell.robot.links[name] for name, body in robot.bodies.items() if body}
+        self._arm = {workcell.robot.links[name] for name, body in robot.bodies.items() if body < TOOL}
         self._anchors = {number: self._world.position(number) for number in self._world.bodies}
         self._held: set[int] = set()
         self.disturbed: set[int] = set()
         """Objects that moved over 2 cm while not held. A dropped object is one of them."""
         self.collisions: set[str] = set()
-        """The links of the arm that touched anything, and those of the hand that touched the table or an obstacle."""
+        """The links of the arm that touched anything, and those of the hand that touched other than objects."""
+        self.has_passed_a_limit = False
         workcell.observers.append(self._watch)
 
     def _watch(self) -> None:
@@ -32,6 +35,10 @@ class Referee:
         self._due = self._workcell.time + PERIOD
         touching = self._world.touching(self._links)
         self.collisions |= {link.name for link, number in touching if link in self._arm or not number}
+        robot, joints = self._workcell.config.robot, self._workcell.joints
+        is_fast = np.abs(self._workcell.joint_speeds) > AT_LIMIT * robot.max_speeds  # PhysX stops a joint at its limits
+        is_far = np.abs(joints - robot.limits.mean(axis=0)) > AT_LIMIT * np.ptp(robot.limits, axis=0) / 2
+        self.has_passed_a_limit |= bool((is_fast | is_far).any())
         was_held, self._held = self._held, self._workcell.fingers.pinched(touching)
         for number, anchor in self._anchors.items():
             position = self._world.position(number)

@@ -25,8 +25,8 @@ OBSTACLE_COLOR = (150, 150, 155)
 @dataclass(frozen=True, eq=False)
 class Scenario:
     layout: Layout
-    T_base_camera: Pose
-    """Where the camera really is; the cell file may be a little wrong."""
+    T_mount_camera: Pose
+    """Where the camera really is on the base or the flange; the cell file may be a little wrong."""
     depth_bias: float = 0.0
     noise_seed: int = 0
     target: int | None = None

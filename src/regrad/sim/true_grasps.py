@@ -73,6 +73,8 @@ class Surfaces:
         chances = 1 / np.bincount(self.owners[usable])[self.owners[usable]]
         anchors = rng.choice(usable, max_points or 60 * count + 200, p=chances / chances.sum())
         rolls = ROLLS + rng.uniform(0, ROLLS[1], (len(anchors), 1))
+        if not gripper.is_symmetric:
+            rolls += np.pi * rng.integers(2, size=rolls.shape)
         found = _search(
             self.points,
             self.normals,

@@ -6,13 +6,14 @@ import numpy as np
 from scipy.interpolate import CubicHermiteSpline
 from scipy.spatial import ConvexHull
 
-from regrad.core.arrays import Array
+from regrad.core.arrays import Array, Pose
 from regrad.core.box import Box
 from regrad.core.choices import RendererName
 from regrad.core.frame import Intrinsics
 from regrad.core.poses import make_pose
 from regrad.motion.planner import Trajectory
 from regrad.robots.cell import CellFile
+from regrad.robots.robot import TOOL
 from regrad.sim import noise
 from regrad.sim.articulation import Articulation, Fingers
 from regrad.sim.body import Body
@@ -28,6 +29,7 @@ TICK = STEPS_PER_TICK * TIMESTEP
 STIFFNESS = 120.0  # Nm/rad for each Nm of a joint's rated effort
 DAMPING_TIME = 0.04  # s
 ARMATURE = 0.004  # kg m² for each Nm of rated effort
+NOMINAL_EFFORTS = (1000, 1000, 600, 80, 80, 40)  # Nm, for a URDF that gives none
 CAMERA = Intrinsics.centred(525, 640, 480)
 ROBOT_LABEL = 254
 ARM_COLORS, HAND_COLOR = ((205, 210, 215), (125, 170, 205)), (55, 58, 62)
@@ -38,20 +40,20 @@ class Workcell:
     def __init__(self, config: CellFile, scenario: Scenario, renderer: RendererName = RendererName.AUTO) -> None:
         self.config, self.scenario, robot = config, scenario, config.robot
         self.world = scenario.layout.build()
-        self.robot = Articulation(self.world, robot.model, np.eye(4))
+        self.robot = Articulation(self.world, robot.model, np.eye(4), bodies=robot.bodies)
         self._drives = [self.robot.joints[name] for name in robot.joint_names]
         self._indices = [self.robot.index[name] for name in robot.joint_names]
-        for drive, joint in zip(self._drives, robot.joints, strict=True):
-            drive.set_drive_properties(
-                STIFFNESS * joint.max_effort, DAMPING_TIME * STIFFNESS * joint.max_effort, joint.max_effort
-            )
-            drive.armature = [ARMATURE * joint.max_effort]
+        for drive, joint, nominal in zip(self._drives, robot.joints, NOMINAL_EFFORTS, strict=True):
+            effort = joint.max_effort or nominal
+            drive.set_drive_properties(STIFFNESS * effort, DAMPING_TIME * STIFFNESS * effort, effort)
+            drive.armature = [ARMATURE * effort]
         opened = {robot.gripper.joint: robot.gripper.position_at(robot.gripper.max_opening)}
         self.robot.put(dict(zip(robot.joint_names, config.look_poses[0], strict=True)) | opened)
-        self.fingers = Fingers(self.robot, robot.gripper, robot.gripper_model, config.gripper.force)
+        self.fingers = Fingers(self.robot, robot.gripper, robot.gripper_model, config.grip_force)
         self.time = 0.0
         self.observers: list[Callable[[], None]] = []
         """Called after every tick."""
+        self.setpoint = list(config.look_poses[0])
         self._setpoints: list[tuple[list[float], list[float]]] = []
         self.renderer, self.lighting = make_renderer(renderer), Lighting.studio()
         self._rng = np.random.default_rng(scenario.noise_seed)
@@ -72,6 +74,11 @@ class Workcell:
         return np.asarray(-self.robot.body.link_incoming_joint_forces[flange.index, :3], dtype=float)
 
     @property
+    def T_base_camera(self) -> Pose:
+        mount = self.robot.link_pose(self.config.robot.arm.flange) if self.config.has_wrist_camera else np.eye(4)
+        return mount @ self.scenario.T_mount_camera
+
+    @property
     def is_moving(self) -> bool:
         return bool(self._setpoints)
 
@@ -87,7 +94,8 @@ class Workcell:
 
     def tick(self) -> None:
         if self._setpoints:
-            for drive, position, speed in zip(self._drives, *self._setpoints.pop(), strict=True):
+            self.setpoint, speeds = self._setpoints.pop()
+            for drive, position, speed in zip(self._drives, self.setpoint, speeds, strict=True):
                 drive.set_drive_target(position)
                 drive.set_drive_velocity_target(speed)
         self.fingers.drive()
@@ -100,17 +108,17 @@ class Workcell:
         links = [Prop(skin, self.robot.link_pose(name), ROBOT_LABEL) for name, skin in self._skins]
         return [*Layout.of(self.world).props(), *self._zones, *links]
 
-    def capture(self, props: list[Prop] | None = None) -> Picture:
+    def capture(self) -> Picture:
         """What the camera gives: noisy depth in whole millimetres. The labels are for scoring only."""
-        self.renderer.set_stage(props or self.props(), self.lighting)
-        picture = self.renderer.render(self.scenario.T_base_camera, CAMERA)
+        self.renderer.set_stage(self.props(), self.lighting)
+        picture = self.renderer.render(self.T_base_camera, CAMERA)
         depth, labels = noise.protocol(picture.depth, picture.labels, CAMERA.fx, self._rng)
         millimetres = np.where(depth > 0, np.rint((depth + self.scenario.depth_bias) * 1000), 0)
         return Picture(millimetres.astype(np.uint16), labels, picture.color)
 
 
 def _link_skins(config: CellFile) -> list[tuple[str, Skin]]:
-    skins, hand = [], {link.name for link in config.robot.gripper_model.links}
+    skins, hand = [], {name for name, body in config.robot.bodies.items() if body == TOOL}
     for link in config.robot.model.links:
         for points in link.shapes:
             hull = ConvexHull(points)

@@ -62,6 +62,9 @@ class World:
     def position(self, number: int) -> Array:
         return np.asarray(self.actors[number].entity_pose.p)
 
+    def centre_of_mass(self, number: int) -> Array:
+        return np.asarray((self.actors[number].entity_pose * self.actors[number].cmass_local_pose).p)
+
     def outline(self, number: int) -> Array:
         return transform(self.pose(number), self.bodies[number].shape.outline)
 

@@ -20,22 +20,26 @@ from regrad.core.files import write_atomically
 from regrad.core.processes import parallel_map
 from regrad.dataset.store import SceneFile
 from regrad.perception.learned.grasp_scorer import LearnedScorer
-from regrad.perception.learned.segmenter import LearnedSegmenter
+from regrad.perception.learned.segmenter import LearnedSegmenter, RegionFinder
 from regrad.perception.learned.weights import load_weights, save_weights
 from regrad.robots.gripper import Gripper
-from regrad.sim.lifting import FORCE
 from regrad.training.grasps import GraspTask
+from regrad.training.joins import JoinTask, join_examples
 from regrad.training.lifts import Tester, lift_examples
 from regrad.training.masks import MaskTask
 from regrad.training.relations import RelationTask, relation_examples
 from regrad.training.trainer import Task, own_share, train, wait_for_others
 
-RELATION_VIEWS = 2  # of each scene; more scenes teach more than more views do
-WEAKEST_GRIP = 12.0  # N; grasps that hold at this have a margin
+RELATION_VIEWS, JOIN_VIEWS = 3, 2  # of each scene; more scenes teach more than more views do
 VALIDATION_BATCHES = 100
 VALIDATION_ROUND = 99  # seeds the validation examples apart from the training ones
 
 Examples = dict[str, Array]
+Source = tuple[Path, tuple[int, ...]]
+"""A scene, and which of its views if that is not left to chance."""
+
+
+Calibrated = GraspTask | JoinTask | RelationTask
 
 
 @dataclass(frozen=True)
@@ -64,66 +68,78 @@ class Run:
         write_atomically(path, digest.encode())
 
 
-def train_masks(run: Run) -> dict[str, float]:
-    return _fit(run, "masks", MaskTask(run.scenes), MaskTask(run.validation), run.out)
+def train_masks(run: Run) -> dict[str, Any]:
+    """The mask network, and then the join network on its regions."""
+    report = _fit(run, "masks", MaskTask(run.scenes), MaskTask(run.validation), run.out)
+    training, validation = _from_views(run, f"joins_{run.steps}", JOIN_VIEWS, partial(_joins, run.out))
+    brief = replace(run, steps=run.steps // 2 + 1, start=None)
+    (run.out / "joins.checkpoint.safetensors").unlink(missing_ok=True)  # it may be of an earlier mask network
+    return report | {"joins": _fit(brief, "joins", JoinTask(training), JoinTask(validation), run.out)}
 
 
 def train_relations(run: Run) -> dict[str, float]:
-    def examples(name: str, scenes: Sequence[Path]) -> list[Examples]:
-        views = range(min(RELATION_VIEWS, SceneFile(scenes[0]).view_count))
-        return [
-            one for view in views for one in _collect(run, f"{name}_{view}", scenes, view, partial(_relations, view))
-        ]
-
-    tasks = RelationTask(examples("relations", run.scenes)), RelationTask(examples("relations_val", run.validation))
-    return _fit(run, "relations", *tasks, run.out)
+    training, validation = _from_views(run, "relations", RELATION_VIEWS, relation_examples)
+    return _fit(run, "relations", RelationTask(training), RelationTask(validation), run.out)
 
 
 def train_grasps(run: Run, grippers: tuple[str, ...], rounds: int) -> dict[str, float]:
-    """The first round tries what geometry ranks best, with the first gripper and true masks.
+    """The first round tries what geometry ranks best, on true masks, unless there are weights to start from.
 
-    Each later one finds the network's mistakes, on half the scenes: it tries what the network so far likes, on the
-    released segmenter's masks, with any of the grippers and a weaker grip. Validation keeps to the first gripper
-    at full force, so that is what the probability is for.
+    Each later one finds the network's mistakes: it tries what the network so far likes, on the released segmenter's
+    masks. Each round takes half the scenes, and all but the last train briefly. Validation keeps to ordinary masses
+    and the hands' full force, so that is what the probability is for.
     """
-    examples, teacher, report = [], None, {}
+    examples, teacher, report = [], run.start, {}
     for number in range(rounds):
-        scenes = run.scenes[number % 2 :: 2] if number else run.scenes
-        harder = (grippers, WEAKEST_GRIP) if number else (grippers[:1], FORCE)
-        examples += _collect(run, f"lifts_{number}", scenes, number, partial(_lifts, teacher, *harder))
-        usual = partial(_lifts, teacher, grippers[:1], FORCE)
-        validation = _collect(run, f"lifts_val_{number}", run.validation, VALIDATION_ROUND + number, usual)
-        teacher = run.out / f"round_{number}"
-        report = _fit(run, "grasps", GraspTask(examples), GraspTask(validation), teacher)
+        is_last, scenes = number == rounds - 1, [(path, ()) for path in run.scenes[number % 2 :: 2]]
+        examples += _collect(run, f"lifts_{number}", scenes, number, partial(_lifts, teacher, grippers, True))
+        held_out = [(path, ()) for path in run.validation[:: 1 if is_last else 4]]
+        usual = partial(_lifts, teacher, grippers, False)
+        validation = _collect(run, f"lifts_val_{number}", held_out, VALIDATION_ROUND + number, usual)
+        teacher, steps = run.out / f"round_{number}", run.steps if is_last else max(run.steps // 6, 1)
+        report = _fit(replace(run, steps=steps), "grasps", GraspTask(examples), GraspTask(validation), teacher)
         for name in ("grasps.safetensors", "grasps.png"):
             write_atomically(run.out / name, (teacher / name).read_bytes())
     return report
 
 
-def _relations(view: int, scene: SceneFile, rng: np.random.Generator) -> Examples:
-    return relation_examples(scene, view % scene.view_count, rng)
+def _from_views(run: Run, name: str, views: int, make: Callable[..., Examples]) -> list[list[Examples]]:
+    """The training examples and the validation examples."""
+    found = []
+    for suffix, paths, most in (("", run.scenes, views), ("_val", run.validation, RELATION_VIEWS)):
+        jobs = [(path, (view,)) for path in paths for view in range(min(most, SceneFile(path).view_count))]
+        found.append(_collect(run, name + suffix, jobs, len(found), make))
+    return found
+
+
+def _joins(weights: Path, scene: SceneFile, view: int, rng: np.random.Generator) -> Examples:
+    return join_examples(_finder(weights), scene, view, rng)
+
+
+_finder = cache(RegionFinder)
 
 
 def _lifts(
-    teacher: Path | None, grippers: tuple[str, ...], weakest: float, scene: SceneFile, rng: np.random.Generator
+    teacher: Path | None, grippers: tuple[str, ...], is_harsh: bool, scene: SceneFile, rng: np.random.Generator
 ) -> Examples:
-    return lift_examples(_tester(teacher, grippers, weakest), scene, rng)
+    return lift_examples(_tester(teacher, grippers, is_harsh), scene, rng)
 
 
 @cache
-def _tester(teacher: Path | None, grippers: tuple[str, ...], weakest: float) -> Tester:
-    tester = Tester([Gripper.load(name) for name in grippers], (weakest, FORCE))
+def _tester(teacher: Path | None, grippers: tuple[str, ...], is_harsh: bool) -> Tester:
+    hands = [Gripper.load(name) for name in grippers]
     return (
-        replace(tester, scorer=LearnedScorer(teacher), segmenter=LearnedSegmenter(), rank_scale=5)
-        if teacher
-        else tester
+        Tester(hands, is_harsh, LearnedScorer(teacher), LearnedSegmenter(), 8) if teacher else Tester(hands, is_harsh)
     )
 
 
-def _collect(run: Run, name: str, scenes: Sequence[Path], stream: int, make: Callable[..., Examples]) -> list[Examples]:
-    """Each scene's examples are saved as they are made, so a rerun goes on from there."""
+def _collect(
+    run: Run, name: str, sources: Sequence[Source], stream: int, make: Callable[..., Examples]
+) -> list[Examples]:
+    """Each source's examples are saved as they are made, so a rerun goes on from there."""
     jobs = [
-        (scene, run.out / "examples" / name / f"{k:05d}.npz", (run.seed, stream, k)) for k, scene in enumerate(scenes)
+        (source, run.out / "examples" / name / f"{k:05d}.npz", (run.seed, stream, k))
+        for k, source in enumerate(sources)
     ]
     missing = [job for job in own_share(jobs) if not job[1].exists()]
     for _ in run.progress(parallel_map(partial(_save_examples, make), missing, run.workers), name, len(missing)):
@@ -131,14 +147,14 @@ def _collect(run: Run, name: str, scenes: Sequence[Path], stream: int, make: Cal
     wait_for_others()
     examples = [found for _, path, _ in jobs if (found := dict(np.load(path)))]
     if not examples:
-        raise InputError(f"the {len(scenes)} scenes gave no examples for {name}; generate more")
+        raise InputError(f"the scenes gave no examples for {name}; generate more")
     return examples
 
 
-def _save_examples(make: Callable[..., Examples], job: tuple[Path, Path, tuple[int, ...]]) -> None:
-    scene, path, seed = job
+def _save_examples(make: Callable[..., Examples], job: tuple[Source, Path, tuple[int, ...]]) -> None:
+    (scene, arguments), path, seed = job
     content = io.BytesIO()
-    np.savez(content, **make(SceneFile(scene), np.random.default_rng(seed)))  # type: ignore[arg-type]
+    np.savez(content, **make(SceneFile(scene), *arguments, np.random.default_rng(seed)))  # type: ignore[arg-type]
     write_atomically(path, content.getvalue())
 
 
@@ -153,7 +169,7 @@ def _fit(run: Run, name: str, task: Task, validation: Task, folder: Path) -> dic
         for k in range(VALIDATION_BATCHES)
     ]
     with torch.no_grad():
-        report = _calibrate(model, validation, batches) if isinstance(validation, GraspTask | RelationTask) else {}
+        report = _calibrate(model, validation, batches) if isinstance(validation, Calibrated) else {}
         report["validation_loss"] = float(np.mean([validation.loss(model, batch).item() for batch in batches]))
     report["training_loss"] = float(np.mean(losses[-100:]))
     for path in own_share([folder / f"{name}.safetensors"]):
@@ -163,7 +179,7 @@ def _fit(run: Run, name: str, task: Task, validation: Task, folder: Path) -> dic
     return {key: round(value, 4) for key, value in report.items()}
 
 
-def _calibrate(model: nn.Module, task: GraspTask | RelationTask, batches: list[list[torch.Tensor]]) -> dict[str, float]:
+def _calibrate(model: nn.Module, task: Calibrated, batches: list[list[torch.Tensor]]) -> dict[str, float]:
     """Platt scaling on the validation examples. Reports the expected calibration error before it, in ten bins."""
     logits, labels = (
         torch.cat(column).numpy().astype(float)
@@ -178,6 +194,7 @@ def _calibrate(model: nn.Module, task: GraspTask | RelationTask, batches: list[l
     probabilities = 1 / (1 + np.exp(-logits))
     error = np.abs(np.bincount((probabilities * 10).astype(int), probabilities - labels)).sum() / len(labels)
     return {
+        "log_loss": loss(line),
         "error_before_calibration": float(error),
         "calibration_scale": float(line[0]),
         "calibration_shift": float(line[1]),

@@ -5,12 +5,13 @@ import numpy as np
 from regrad.core.arrays import Array, unit
 from regrad.perception.cloud import Cloud
 from regrad.perception.proposals import Proposals
+from regrad.robots.gripper import Gripper
 
 GOOD_BITE = 0.02  # m
 LEVER = 0.07  # m from the object's middle at which its weight has halved the score
 
 
-def geometric_scores(cloud: Cloud, proposals: Proposals) -> Array:
+def geometric_scores(cloud: Cloud, proposals: Proposals, gripper: Gripper) -> Array:
     centres = np.zeros((max(cloud.members) + 1, 3))
     for object_id in np.unique(proposals.owners):
         points = cloud.of(object_id)

@@ -8,18 +8,19 @@ from regrad.core.polygons import footprint, inside
 from regrad.core.poses import invert
 from regrad.perception.cloud import Cloud
 from regrad.perception.proposals import Proposals
+from regrad.robots.gripper import Gripper
 
 ACROSS = np.array([-0.024, -0.01, 0, 0.01, 0.024])  # m along the grasp's x
 ALONG = np.linspace(-1, 1, 20)  # along y, as shares of half the opening plus BESIDE, so any hand fills the grid
 AHEAD = np.linspace(-0.045, 0.03, 12)  # m along z
 BESIDE = 0.02
 KINDS = 3  # free or hidden, behind the object itself, behind something else
-MEASURES = 29
-X_MEASURES, Y_MEASURES = [0, 3, 6, 9], [1, 4, 7, 10, 15]
+MEASURES = 34
+X_MEASURES, Y_MEASURES = [0, 3, 6, 9], [1, 4, 7, 10, 15, 29]
 """Those that change sign when the grasp is mirrored in x, or in y."""
 
 
-def grasp_inputs(cloud: Cloud, proposals: Proposals) -> tuple[Array, Array]:
+def grasp_inputs(cloud: Cloud, proposals: Proposals, gripper: Gripper) -> tuple[Array, Array]:
     """int8 grids (N, ALONG, AHEAD, ACROSS, KINDS), and measures (N, MEASURES)."""
     table, camera = cloud.table, cloud.table.frame.intrinsics
     grids = np.zeros((len(proposals), len(ALONG), len(AHEAD), len(ACROSS), KINDS), np.int8)
@@ -36,12 +37,19 @@ def grasp_inputs(cloud: Cloud, proposals: Proposals) -> tuple[Array, Array]:
         proposals.widths / 0.04 - 1, (proposals.openings - proposals.widths) / 0.015 - 1, proposals.bites / 0.02 - 1,
         np.tanh(position[:, 2] / 0.02), position[:, 2] / 0.1 - 1,
     ])  # fmt: skip
+    tips = gripper.sections[0]
+    measures[:, 29:32] = not gripper.is_symmetric, not gripper.is_symmetric, min(tips[2] / 0.012, 2) - 1
+    measures[:, 32] = np.tanh((proposals.openings - proposals.widths) / 0.008)
+    measures[:, 33] = np.tanh((gripper.max_opening - proposals.widths) / 0.015)
     for object_id in np.unique(proposals.owners):
         which, points = proposals.owners == object_id, cloud.of(object_id)
         local = (points[:: len(points) // 200 + 1] - position[which, None]) @ axes[which] / 0.05
         low, high = local.min(axis=1), local.max(axis=1)
         measures[which, 6:15] = np.hstack([local.mean(axis=1), (low + high) / 2, (high - low) / 2 - 1])
         others = cloud.points[cloud.owners != object_id]
+        others = others[
+            ((others > points.min(axis=0) - 0.01) & (others < points.max(axis=0) + 0.01))[:, :2].all(axis=1)
+        ]
         near = others[inside(others, footprint(points), 0.01), 2]
         bottom, top = points[:, 2].min(), points[:, 2].max()
         measures[which, 23:28] = (

@@ -8,9 +8,12 @@ from torch import Tensor, nn
 from regrad.core.arrays import Array
 from regrad.perception.cloud import Cloud
 from regrad.perception.learned.grasp_inputs import ACROSS, AHEAD, ALONG, KINDS, MEASURES, grasp_inputs
-from regrad.perception.learned.mask_net import conv_layer
-from regrad.perception.learned.weights import device, load_weights
+from regrad.perception.learned.mask_net import Residual, conv_layer
+from regrad.perception.learned.weights import load_weights, tensors
 from regrad.perception.proposals import Proposals
+from regrad.robots.gripper import Gripper
+
+HINTS = 12  # measures of the true shapes in the hand, which are learnt beside the outcome
 
 
 class GraspNet(nn.Module):
@@ -18,20 +21,25 @@ class GraspNet(nn.Module):
 
     def __init__(self) -> None:
         super().__init__()
+        self.stem = conv_layer(len(ACROSS) * KINDS, 48, 4, 2)
+        self.measures = nn.Sequential(nn.Linear(MEASURES, 128), nn.ReLU(), nn.Linear(128, 48 + 128))
         self.grid = nn.Sequential(
-            conv_layer(len(ACROSS) * KINDS, 40, 4, 2), conv_layer(40, 40), conv_layer(40, 56, 4, 2), nn.Flatten(),
-            nn.Dropout(0.1), nn.Linear(56 * (len(ALONG) // 4) * (len(AHEAD) // 4), 96),
+            conv_layer(48, 48), conv_layer(48, 64, 4, 2), Residual(64, 1), nn.Flatten(),
+            nn.Linear(64 * (len(ALONG) // 4) * (len(AHEAD) // 4), 128),
         )  # fmt: skip
-        self.measures = nn.Sequential(nn.Linear(MEASURES, 96), nn.ReLU(), nn.Linear(96, 96))
-        self.mix = nn.Sequential(nn.LayerNorm(192), nn.ReLU(), nn.Linear(192, 128), nn.ReLU(), nn.Dropout(0.1))
-        self.head = nn.Linear(128, 2)
+        self.mix = nn.Sequential(
+            nn.LayerNorm(256), nn.ReLU(), nn.Linear(256, 192), nn.ReLU(), nn.Linear(192, 128), nn.ReLU()
+        )
+        self.head = nn.Linear(128, 2 + HINTS)
         self.register_buffer("calibration", torch.tensor([1.0, 0.0]))
 
-    def forward(self, grids: Tensor, measures: Tensor) -> Tensor:
-        """Logits: the object is lifted alone, and that is also done cleanly."""
-        seen = self.grid(grids.flatten(3).permute(0, 3, 1, 2) / 64)
+    def forward(self, grids: Tensor, measures: Tensor) -> tuple[Tensor, Tensor]:
+        """Logits, that the object is lifted alone and that this is also done cleanly; and the hints."""
+        early, late = self.measures(measures).split([48, 128], dim=1)
+        seen = self.grid(self.stem(grids.flatten(3).permute(0, 3, 1, 2) / 64) + early[..., None, None])
+        logits, hints = self.head(self.mix(torch.cat([seen, late], dim=1))).split([2, HINTS], dim=1)
         scale, shift = self.get_buffer("calibration")
-        return torch.as_tensor(self.head(self.mix(torch.cat([seen, self.measures(measures)], dim=1))) * scale + shift)
+        return logits * scale + shift, hints
 
 
 class LearnedScorer:
@@ -39,6 +47,6 @@ class LearnedScorer:
         self._net = load_weights(GraspNet(), "grasps", folder)
 
     @torch.inference_mode()
-    def __call__(self, cloud: Cloud, proposals: Proposals) -> Array:
-        logits = self._net(*(torch.from_numpy(array).to(device()) for array in grasp_inputs(cloud, proposals)))
+    def __call__(self, cloud: Cloud, proposals: Proposals, gripper: Gripper) -> Array:
+        logits, _ = self._net(*tensors(grasp_inputs(cloud, proposals, gripper)))
         return logits[:, 1].sigmoid().cpu().numpy()  # type: ignore[no-any-return]

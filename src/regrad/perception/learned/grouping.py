@@ -9,13 +9,16 @@ from regrad.perception.learned.mask_net import NEIGHBOURS, REACHES
 BLOCK = 12  # pixels; a patch stays inside one block, so that a leak in a border cannot join two objects
 SURE = 0.8
 MIN_PATCH = 6  # pixels
-MERGE = 0.5  # the mean probability above which two regions are one object
+MERGE = 0.65  # the mean probability above which two regions are merged; the join network judges the rest
 EASE, SMALL = 0.3, 60  # a region of SMALL pixels needs half of EASE less, as it is seldom a whole object
 MIN_EVIDENCE = 6.0  # pairs' worth of doubt added to every mean
 
 
-def group(is_object: Mask, near: Array, far: Array) -> Array:
-    """`near` is (NEIGHBOURS, H, W) and `far` is (REACHES, H/2, W/2), as probabilities. Returns (H, W) labels."""
+def group(is_object: Mask, near: Array, far: Array) -> tuple[Array, Array, Array]:
+    """`near` is (NEIGHBOURS, H, W) and `far` is (REACHES, H/2, W/2), as probabilities.
+
+    Returns (H, W) labels from 1, and for each two labels the sum and the count of the probabilities between them.
+    """
     linked = np.zeros(near.shape, bool)
     linked[0, :, :-1], linked[1, :-1] = is_object[:, :-1] & is_object[:, 1:], is_object[:-1] & is_object[1:]
     links = np.flatnonzero(linked)
@@ -25,7 +28,8 @@ def group(is_object: Mask, near: Array, far: Array) -> Array:
     sums, counts = np.zeros((2, patches.max() + 1, patches.max() + 1), np.float32)
     _tally(patches, near, np.array(NEIGHBOURS), 1, sums, counts)
     _tally(patches, far, np.array(REACHES), 2, sums, counts)
-    return np.asarray(_merged(sums, counts, np.bincount(patches.ravel()))[patches])
+    roots, labels = np.unique(_merged(sums, counts, np.bincount(patches.ravel())), return_inverse=True)
+    return labels[patches], sums[np.ix_(roots, roots)], counts[np.ix_(roots, roots)]
 
 
 @jit_leaf

@@ -24,7 +24,7 @@ def conv_layer(inputs: int, outputs: int, kernel: int = 3, stride: int = 1) -> n
     return nn.Sequential(convolution, nn.BatchNorm2d(outputs), nn.ReLU(inplace=True))
 
 
-class _Residual(nn.Module):
+class Residual(nn.Module):
     def __init__(self, width: int, layers: int) -> None:
         super().__init__()
         self.body = nn.Sequential(*(conv_layer(width, width) for _ in range(layers)))
@@ -38,11 +38,11 @@ class MaskNet(nn.Module):
         super().__init__()
         inputs = (CHANNELS, *WIDTHS[:-1])
         self.down = nn.ModuleList(
-            nn.Sequential(conv_layer(a, b, 3 if level else 4, 2), _Residual(b, 1 if level < 2 else 2))
+            nn.Sequential(conv_layer(a, b, 3 if level else 4, 2), Residual(b, 1 if level < 2 else 2))
             for level, (a, b) in enumerate(zip(inputs, WIDTHS, strict=True))
         )
         self.narrow = nn.ModuleList(nn.Conv2d(b, a, 1) for a, b in pairwise(WIDTHS))
-        self.up = nn.ModuleList(_Residual(width, 1 if level == 0 else 2) for level, width in enumerate(WIDTHS[:-1]))
+        self.up = nn.ModuleList(Residual(width, 1 if level == 0 else 2) for level, width in enumerate(WIDTHS[:-1]))
         self.head = nn.Conv2d(WIDTHS[0], 4 * (1 + len(NEIGHBOURS)) + len(REACHES), 1)
         self.far_head = nn.Conv2d(WIDTHS[1], len(REACHES), 1)
 

@@ -8,10 +8,11 @@ from torch import Tensor, nn
 from regrad.core.graph import SupportGraph
 from regrad.perception.cloud import Cloud
 from regrad.perception.learned import relation_inputs as inputs
-from regrad.perception.learned.weights import device, load_weights
+from regrad.perception.learned.weights import load_weights, tensors
 
-WIDTH = 80
-ROUNDS = 3
+WIDTH, POINT_WIDTH = 112, 64
+ROUNDS = 4
+OBJECT_HINTS = 5
 DROPOUT = 0.1
 MIN_PROBABILITY = 0.02  # lower ones are left out of the graph
 
@@ -25,7 +26,10 @@ def _mlp(inputs: int, hidden: int, outputs: int, dropout: float = 0.0) -> nn.Seq
 class _Encoder(nn.Module):
     def __init__(self, point_features: int, features: int) -> None:
         super().__init__()
-        self.points, self.mix = _mlp(point_features, 40, 48), _mlp(2 * 48 + features, WIDTH, WIDTH, DROPOUT)
+        self.points, self.mix = (
+            _mlp(point_features, POINT_WIDTH, POINT_WIDTH),
+            _mlp(2 * POINT_WIDTH + features, WIDTH, WIDTH, DROPOUT),
+        )
 
     def forward(self, points: Tensor, features: Tensor) -> Tensor:
         each = self.points(points)
@@ -41,25 +45,30 @@ class RelationNet(nn.Module):
             nn.Sequential(nn.LayerNorm(4 * WIDTH), _mlp(4 * WIDTH, WIDTH, WIDTH, DROPOUT)) for _ in range(ROUNDS)
         )
         self.object_steps = nn.ModuleList(
-            nn.Sequential(nn.LayerNorm(2 * WIDTH), _mlp(2 * WIDTH, WIDTH, WIDTH, DROPOUT)) for _ in range(ROUNDS - 1)
+            nn.Sequential(nn.LayerNorm(3 * WIDTH), _mlp(3 * WIDTH, WIDTH, WIDTH, DROPOUT)) for _ in range(ROUNDS - 1)
         )
-        self.head = nn.Sequential(nn.LayerNorm(WIDTH), nn.Linear(WIDTH, 1))
+        self.head = nn.Sequential(nn.LayerNorm(WIDTH), nn.Linear(WIDTH, 2))
+        self.object_head = nn.Sequential(nn.LayerNorm(WIDTH), nn.Linear(WIDTH, OBJECT_HINTS))
+        self.gate = nn.Linear(WIDTH, 1)
         self.register_buffer("calibration", torch.tensor([1.0, 0.0]))
 
     def forward(
         self, object_points: Tensor, objects: Tensor, pair_points: Tensor, pairs: Tensor, ends: Tensor
-    ) -> Tensor:
-        """For each ordered pair, the logit that the first rests on the second."""
+    ) -> tuple[Tensor, Tensor, Tensor]:
+        """For each ordered pair, the logit that the first rests on the second. Then what is learnt only as a help:
+        the logit that the two touch, and hints of each object's hidden shape."""
         nodes, edges = self.object_encoder(object_points, objects), self.pair_encoder(pair_points, pairs)
         first, second = ends.T
         for step, update in enumerate(self.pair_steps):
             if step:
                 strongest = torch.zeros_like(nodes).scatter_reduce(0, first[:, None].expand_as(edges), edges, "amax")
-                nodes = nodes + self.object_steps[step - 1](torch.cat([nodes, strongest], dim=1))
+                total = torch.zeros_like(nodes).index_add(0, first, edges * self.gate(edges).sigmoid() / 2)
+                nodes = nodes + self.object_steps[step - 1](torch.cat([nodes, strongest, total], dim=1))
             reverse = edges.unflatten(0, (-1, 2)).flip(1).flatten(0, 1)
             edges = edges + update(torch.cat([edges, reverse, nodes[first], nodes[second]], dim=1))
         scale, shift = self.get_buffer("calibration")
-        return torch.as_tensor(self.head(edges)[:, 0] * scale + shift)
+        rests, touches = self.head(edges).T
+        return rests * scale + shift, touches, self.object_head(nodes)
 
 
 class LearnedRelations:
@@ -71,6 +80,6 @@ class LearnedRelations:
         ids = list(cloud.members)
         if len(ids) < 2 or not len((given := inputs.relation_inputs(cloud)).ends):
             return SupportGraph({})
-        logits = self._net(*(torch.from_numpy(array).to(device()) for array in vars(given).values()))
+        logits = self._net(*tensors(vars(given).values()))[0]
         pairs = zip(given.ends.tolist(), logits.sigmoid().tolist(), strict=True)
         return SupportGraph({(ids[upper], ids[lower]): p for (upper, lower), p in pairs if p >= MIN_PROBABILITY})

@@ -9,6 +9,8 @@ import torch
 from regrad.core.arrays import Array
 from regrad.core.jit import jit
 from regrad.perception.learned.grouping import group
+from regrad.perception.learned.join_inputs import join_inputs
+from regrad.perception.learned.joining import Joiner
 from regrad.perception.learned.mask_inputs import PIXEL_SIZE, mask_inputs
 from regrad.perception.learned.mask_net import STRIDE, MaskNet
 from regrad.perception.learned.weights import device, load_weights
@@ -21,14 +23,23 @@ MAX_PIXELS = 448 * 352
 
 class LearnedSegmenter:
     def __init__(self, folder: Path | None = None) -> None:
+        self._finder, self._joiner = RegionFinder(folder), Joiner(folder)
+
+    def segment(self, table: Tabletop) -> Array:
+        return plausible(table, self._joiner.join(*self._finder.regions(table)))
+
+
+class RegionFinder:
+    def __init__(self, folder: Path | None = None) -> None:
         self._net = load_weights(MaskNet(), "masks", folder).to(memory_format=torch.channels_last)  # type: ignore[call-overload]
 
     @torch.inference_mode()
-    def segment(self, table: Tabletop) -> Array:
+    def regions(self, table: Tabletop) -> tuple[Array, Array, Array]:
+        """(H, W) labels, each on one object or a part of one, and `join_inputs` for them."""
         frame, instances = table.frame, np.zeros(table.seen.shape, np.int32)
         solid = cv2.erode(table.raised.astype(np.uint8), np.ones((3, 3)))
         if not solid.any():
-            return instances
+            return instances, *join_inputs(table, instances, *np.zeros((2, 1, 1)))
         pixel = float(np.median(frame.depth[solid > 0][::7])) / frame.intrinsics.fx
         left, top, width, height = cv2.boundingRect(solid)
         margin = round(CONTEXT / pixel)
@@ -40,9 +51,10 @@ class LearnedSegmenter:
         inputs = mask_inputs(depth, color, frame.intrinsics.rays[window], table.T_table_camera, (size[0], size[1]))
         batch = torch.from_numpy(inputs.features[None]).to(device()).contiguous(memory_format=torch.channels_last)
         fine, far = (logits[0].sigmoid().contiguous().cpu().numpy() for logits in self._net(batch))
-        labels = group(fine[0] > 0.5, fine[1:], far)
+        labels, sums, counts = group(fine[0] > 0.5, fine[1:], far)
         instances[window] = _enlarged(labels, inputs.source, np.ascontiguousarray(table.points[window]))
-        return plausible(table, instances)
+        instances *= table.seen
+        return instances, *join_inputs(table, instances, sums, counts)
 
 
 @jit

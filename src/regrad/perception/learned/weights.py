@@ -1,5 +1,6 @@
 """Finding, reading and writing trained weights. They are safetensors files, so loading one runs no code."""
 
+from collections.abc import Iterable
 from functools import cache
 from pathlib import Path
 from typing import TypeVar
@@ -9,6 +10,7 @@ from safetensors import SafetensorError, safe_open
 from safetensors.torch import save
 from torch import nn
 
+from regrad.core.arrays import Array
 from regrad.core.errors import InputError
 from regrad.core.files import write_atomically
 
@@ -21,6 +23,10 @@ Net = TypeVar("Net", bound=nn.Module)
 @cache
 def device() -> torch.device:
     return torch.device("cuda" if torch.cuda.is_available() else "cpu")
+
+
+def tensors(arrays: Iterable[Array]) -> list[torch.Tensor]:
+    return [torch.from_numpy(array).to(device()) for array in arrays]
 
 
 def save_weights(net: nn.Module, path: Path) -> None:

@@ -5,11 +5,10 @@ arm:
   speed: 0.7
 gripper:
   model: robotiq_2f85
-  force: 40
 camera:
   calibration: {xyz: [0.99, 0.0, 0.75], rpy: [-2.53, 0.0, 1.5708]}
 table_height: 0.0
-workspace: {min: [0.22, -0.3, -0.03], max: [0.78, 0.3, 0.5]}
+workspace: {min: [0.24, -0.3, -0.03], max: [0.76, 0.3, 0.5]}
 look_poses:
   - [0.9, -1.75, 1.35, -1.17, -1.5708, 0.0]
   - [-1.4, -1.75, 1.35, -1.17, -1.5708, 0.0]

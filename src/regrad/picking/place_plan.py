@@ -1,0 +1,102 @@
+"""Planning how a held object goes down in a drop zone."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from itertools import islice
+
+import numpy as np
+
+from regrad.core.arrays import Array, Pose
+from regrad.core.errors import Outcome, TaskError
+from regrad.core.poses import UP, invert, make_pose, shifted, transform
+from regrad.core.scene import Grasp
+from regrad.motion.collision import Situation
+from regrad.motion.obstacles import Obstacles
+from regrad.motion.planner import PlanningError
+from regrad.picking.held import HeldObject
+from regrad.picking.moves import CLEARANCE, LIFT_SPEED, TOUCH_SPEED, Motion, Moves
+from regrad.picking.placing import free_places
+from regrad.picking.resting import rightings
+from regrad.robots.cell import DropZone
+
+HOVER = 0.012  # m above the first height at which the object could touch down
+BLIND_DROP = 0.004  # m that an object is let go from where there is no force sensor
+FINGER_CLEARANCE = 0.002  # m over the table
+MAX_PLACES = 24  # for each way up
+
+
+class ZoneFullError(TaskError):
+    def __init__(self) -> None:
+        super().__init__(Outcome.ZONE_FULL, "the drop zone has no room left within the arm's reach; empty it")
+
+
+@dataclass(frozen=True, eq=False)
+class Load:
+    """An object in the hand, as it was taken."""
+
+    held: HeldObject
+    grasp: Grasp
+    T_base_flange: Pose
+
+    @property
+    def points(self) -> Array:
+        """In the flange's frame."""
+        return transform(invert(self.T_base_flange), self.held.points)
+
+
+@dataclass(frozen=True, eq=False)
+class PlacePlan:
+    carry: Motion
+    lower: Motion
+    touch_down: Motion
+
+
+class PlacePlanner:
+    def __init__(self, moves: Moves, can_feel: bool) -> None:
+        self._moves, self._can_feel = moves, can_feel
+
+    def plan(
+        self, start: Array, load: Load, obstacles: Obstacles, zones: Sequence[DropZone], feel_from: float = 0.0
+    ) -> PlacePlan:
+        """The object's bottom is unseen, so the last stretch feels for the table, at least from a flange height.
+
+        Raises `PlanningError` if this grasp will not do, and `ZoneFullError` if the object has nowhere to go.
+        """
+        held, grasp, failure = load.held, load.grasp, None
+        hand = [self._moves.model.hand_points(gap) for gap in (grasp.width, grasp.opening)]
+        hand_points = transform(load.T_base_flange, np.vstack(hand))
+        carrying, table = Situation(obstacles, grasp.width, load.points), obstacles.table_height
+        turns = rightings(held.seen, held.normals, hand_points) if self._can_feel and not held.is_on_table else []
+        centre = held.seen.mean(axis=0)
+        for turn in (*turns, np.eye(3)):
+            tilt = make_pose(centre, turn) @ make_pose(-centre)
+            flange, points, seen, fingers = (
+                tilt @ load.T_base_flange,
+                *(transform(tilt, part) for part in (held.points, held.seen, hand_points)),
+            )
+            # A mask's stray pixels can lie below the object's bottom, but its median cannot.
+            deepest = np.median(seen[:, 2]) if self._can_feel else held.bottom - BLIND_DROP
+            last = min(deepest, fingers[:, 2].min() - FINGER_CLEARANCE) - table
+            first = min(points[:, 2].min() - table, last, flange[2, 3] - feel_from) - HOVER
+            for motion in islice(free_places(obstacles, zones, points, fingers), MAX_PLACES):
+                placed = Situation(obstacles.with_solid(transform(motion, points) - first * UP), grasp.opening)
+                try:
+                    lowest = shifted(motion @ flange, -last * UP)
+                    lower, touch_down = self._down(start, lowest, last - first, carrying, placed)
+                except PlanningError as error:
+                    failure = error
+                else:
+                    carry = self._moves.free(start, lower.trajectory.positions[0], carrying)
+                    return PlacePlan(carry, lower, touch_down)
+        raise PlanningError(f"no place in the drop zone suits this grasp: {failure}") if failure else ZoneFullError()
+
+    def _down(
+        self, start: Array, lowest: Pose, slowly: float, carrying: Situation, placed: Situation
+    ) -> tuple[Motion, Motion]:
+        moves, touching = self._moves, replace(carrying, is_contact=True)
+        down = moves.postures([lowest], start, touching)[0]
+        away = moves.postures([shifted(lowest, moves.withdrawal(lowest))], down, touching)[0]
+        moves.way_out(away, UP, placed, 0)
+        height, above = moves.way_out(down, UP, carrying, slowly + CLEARANCE)
+        lower = moves.line(above, (slowly - height) * UP, LIFT_SPEED, touching)
+        return lower, moves.line(lower.end, -slowly * UP, TOUCH_SPEED, touching)
