@@ -1,66 +1,83 @@
-"""Frames saved as folders."""
+"""Frames saved as image files."""
 
-import warnings
+from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
-from typing import Annotated
 
-import numpy as np
-from PIL import Image
-from pydantic import ConfigDict, Field
-
-from regrad.core.arrays import Array
+from regrad.core.arrays import Pose
 from regrad.core.errors import InputError
-from regrad.core.frame import MAX_IMAGE_SIDE, Frame, Intrinsics
-from regrad.core.settings import Settings
-from regrad.sensors.lens import undistorted
+from regrad.core.frame import Frame
+from regrad.sensors.assembly import assemble
+from regrad.sensors.camera_files import read_calibration, read_pose
+from regrad.sensors.folders import Folder, Role, is_part, key_of, numbers_in
+from regrad.sensors.images import read_image
+from regrad.sensors.saved import NO_HINTS, Hints, SavedFrame
+from regrad.sensors.units import in_metres
 
-COLOR_NAMES = ("color.png", "color.jpg", "color.jpeg")
-
-
-class _Matrix(Settings):
-    model_config = ConfigDict(extra="ignore")
-    data: list[float]
-
-
-class _CameraInfo(Settings):
-    """ROS's calibration file."""
-
-    model_config = ConfigDict(extra="ignore")
-    image_width: Annotated[int, Field(gt=0)]
-    image_height: Annotated[int, Field(gt=0)]
-    camera_matrix: _Matrix
-    distortion_model: str = "plumb_bob"
-    distortion_coefficients: _Matrix = _Matrix(data=[])
+__all__ = ["frame_of_image", "frames_of_folder", "given_pose", "no_depth", "read_frame", "read_image"]
 
 
-def read_frame(folder: str | Path) -> Frame:
-    """Read `depth.png` (uint16 mm), ROS's `camera_info.yaml`, and `color.png` or `color.jpg` if there is one."""
+def read_frame(folder: str | Path, hints: Hints = NO_HINTS) -> Frame:
+    """Read a folder that holds one frame: a depth image, intrinsics, and perhaps colour and the camera's pose."""
     folder = Path(folder)
     if not folder.is_dir():
         raise InputError(f"{folder} is not a folder; a frame is a folder with depth.png and camera_info.yaml")
-    files = {path.name.lower(): path for path in folder.iterdir()}
-    depth = read_image(files.get("depth.png", folder / "depth.png"))
-    color = next((read_image(files[name], "RGB") for name in COLOR_NAMES if name in files), None)
-    info = _CameraInfo.read(files.get("camera_info.yaml", folder / "camera_info.yaml"))
+    frames = list(frames_of_folder(folder, hints))
+    if not frames:
+        raise no_depth(folder)
+    if len(frames) > 1:
+        raise InputError(f"{folder} holds {len(frames)} frames; read them with regrad.sensors.sources.frames_in")
     try:
-        frame = Frame(
-            color, depth, Intrinsics.from_matrix(info.camera_matrix.data, info.image_width, info.image_height)
-        )
-        return undistorted(frame, info.distortion_model, info.distortion_coefficients.data)
+        return frames[0].read()
     except InputError as error:
-        raise InputError(f"{folder}: {error}") from error
+        raise InputError(str(error) if str(folder) in str(error) else f"{folder}: {error}") from error
 
 
-def read_image(path: Path, mode: str | None = None) -> Array:
-    try:
-        with (
-            warnings.catch_warnings(action="ignore", category=Image.DecompressionBombWarning),
-            Image.open(path) as image,
-        ):
-            if max(image.size) > MAX_IMAGE_SIDE:
-                raise InputError(f"{path} is {image.width}×{image.height}; the limit is {MAX_IMAGE_SIDE} pixels a side")
-            return np.array(image.convert(mode) if mode else image)
-    except FileNotFoundError as error:
-        raise InputError(f"{path} does not exist") from error
-    except (OSError, SyntaxError, Image.DecompressionBombError) as error:
-        raise InputError(f"{path} is not a readable image: {error}") from error
+def no_depth(folder: Path) -> InputError:
+    return InputError(
+        f"{folder / 'depth.png'} does not exist, nor any other image with 'depth' in its name; give one with --depth"
+    )
+
+
+def frames_of_folder(path: Path, hints: Hints) -> Iterator[SavedFrame]:
+    folder, name = Folder(path), path.resolve().name
+    images = folder.depth_images
+    if hints.color and len(images) > 1:
+        raise InputError(f"{path} holds {len(images)} frames, and --color is for one; choose it with --depth")
+    for depth in images:
+        own_name = name if len(images) == 1 else f"{name}/{_frame_name(depth)}"
+        yield SavedFrame(own_name, path, partial(_read, depth, folder, hints))
+
+
+def frame_of_image(depth: Path, hints: Hints) -> SavedFrame:
+    """Whatever the hints do not give is looked for beside the depth image."""
+    parent = depth.absolute().parent
+    path = parent.parent if is_part(parent) else parent
+    name = _frame_name(depth) if key_of(depth) else path.resolve().name or depth.stem
+    return SavedFrame(name, path, lambda: _read(depth, Folder(path), hints))
+
+
+def given_pose(hints: Hints) -> Pose | None:
+    return read_pose(hints.pose) if hints.pose and not hints.no_pose else None
+
+
+def _frame_name(depth: Path) -> str:
+    stem = depth.stem
+    return stem[: -len(".depth")] if stem.lower().endswith((".depth", "-depth", "_depth")) and key_of(depth) else stem
+
+
+def _read(depth: Path, folder: Folder, hints: Hints) -> Frame:
+    raw = read_image(depth)
+    intrinsics = hints.intrinsics or folder.companion(Role.INTRINSICS, depth)
+    if intrinsics is None:
+        raise InputError(
+            f"{folder.path / 'camera_info.yaml'} does not exist, nor other intrinsics; give them with --intrinsics"
+        )
+    calibration = read_calibration(intrinsics, next(reversed(numbers_in(key_of(depth))), None))
+    metres = in_metres(raw, str(depth), hints.depth_scale, calibration.depth_unit)
+    color = hints.color or folder.companion(Role.COLOR, depth)
+    pose = None if hints.no_pose else hints.pose or folder.companion(Role.POSE, depth)
+    picture = None if color is None else read_image(color, "RGB")
+    if picture is not None and (picture.ndim != 3 or not picture.size):
+        raise InputError(f"{color} has the shape {picture.shape}, not (H, W, 3); give the colour image with --color")
+    return assemble(picture, metres, calibration, None if pose is None else read_pose(pose), str(depth))
