@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
+from regrad.robots.catalogue import SIM_CELL
 from regrad.robots.cell import CellFile
 from regrad.robots.gripper import Gripper
 
@@ -34,6 +35,32 @@ def gripper():
 @pytest.fixture(autouse=True)
 def _private_cache(monkeypatch, tmp_path_factory):
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path_factory.getbasetemp() / "cache"))
+
+
+@pytest.fixture(scope="session")
+def shared_memory_only():
+    """The shell is on a simulation's first choice of domain."""
+    from regrad_ros import isolation
+
+    with pytest.MonkeyPatch.context() as patch:
+        for key, value in isolation.environment(isolation.DOMAINS[0]).items():
+            patch.setenv(key, value)
+        yield
+
+
+@pytest.fixture(scope="session")
+def write_cell(tmp_path_factory):
+    """The simulated cell's file as a user's own, with text replaced."""
+
+    def write(*replacements):
+        text, path = SIM_CELL.read_text(), tmp_path_factory.mktemp("cell") / "cell.yaml"
+        for old, new in replacements:
+            assert old in text
+            text = text.replace(old, new)
+        path.write_text(text + "recordings: {folder: recordings}\n")
+        return path
+
+    return write
 
 
 @pytest.fixture

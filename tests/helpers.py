@@ -1,7 +1,9 @@
 """Hand-built scenes, and running the command."""
 
+import re
 import subprocess
 import sys
+from pathlib import Path
 
 import numpy as np
 from PIL import Image
@@ -65,6 +67,12 @@ def save_frame(frame, folder):
         f"image_width: 640\nimage_height: 480\ncamera_matrix:\n  data: {frame.intrinsics.matrix.ravel().tolist()}\n"
     )
     return folder
+
+
+def doc_example(page, containing):
+    blocks = re.findall(r"```python\n(.*?)```", (Path(__file__).parents[1] / page).read_text(), re.DOTALL)
+    (block,) = (block for block in blocks if containing in block)
+    return block
 
 
 def regrad(*arguments, status=0):

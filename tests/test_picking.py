@@ -25,9 +25,7 @@ ON_BOTTOM = np.array([X, -0.07, 0.05])
 
 class Run:
     def __init__(self, config, layout, on_step=None, camera_error=(0, 0, 0)):
-        self.workcell = Workcell(
-            config, Scenario(layout, shifted(config.camera.calibration.pose, camera_error), target=1)
-        )
+        self.workcell = Workcell(config, Scenario(layout, shifted(config.calibration.pose, camera_error), target=1))
         self.referee, self.world = Referee(self.workcell), self.workcell.world
         self.perceiver = Perceiver(workspace=config.workspace)
         cell = SimCell(self.workcell, self.perceiver)

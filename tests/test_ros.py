@@ -1,177 +1,190 @@
-"""The nodes as real processes. Every participant here, the mock robot included, uses shared memory only."""
+"""The nodes as real processes, in simulation."""
 
 import json
-import os
 import shutil
 import signal
 import subprocess
-import time
-from contextlib import contextmanager
+import sys
+from importlib.util import find_spec
 
 import numpy as np
-import psutil
 import pytest
-import rclpy
-from control_msgs.action import FollowJointTrajectory, GripperCommand
-from rclpy.action import ActionClient, ActionServer
-from rclpy.executors import SingleThreadedExecutor
+from control_msgs.action import GripperCommand
+from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus
+from geometry_msgs.msg import Point, PointStamped
+from helpers import doc_example
+from rclpy.action import ActionClient
 from regrad_interfaces import msg
-from regrad_interfaces.action import Clear, Retrieve
-from regrad_interfaces.srv import Perceive
-from sensor_msgs.msg import JointState
+from regrad_interfaces.action import Clear
+from ros_helpers import MockRobot, Participant, started, until
+from sensor_msgs.msg import Image, JointState, PointCloud2
+from std_msgs.msg import String
+from tf2_msgs.msg import TFMessage
+from visualization_msgs.msg import MarkerArray
 
 from regrad.core.errors import Outcome
+from regrad.core.settings import read_yaml
+from regrad.recording.reader import read_recording
 from regrad_ros import isolation
+from regrad_ros.client import Client
+from regrad_ros.graph import RVIZ_LAYOUT
+from regrad_ros.requests import ask
+from regrad_ros.running import LATCHED
 
-SHELL_DOMAIN = isolation.DOMAINS[0]
+pytestmark = pytest.mark.usefixtures("shared_memory_only")
 
-
-@pytest.fixture
-def domain(monkeypatch):
-    """The one that a simulation will take, in a shell that is set to its first choice."""
-    for key, value in isolation.environment(SHELL_DOMAIN).items():
-        monkeypatch.setenv(key, value)
-    return isolation.free_domain()
+SAFELY_RETRIEVED = {"format": 1, "target": 1, "delivered": [1], "set_aside": [2, 3], "disturbed": [], "collisions": []}
 
 
-class Participant:
-    def __init__(self, domain, namespace="/"):
-        self.context = rclpy.Context()
-        rclpy.init(context=self.context, domain_id=domain)
-        self.node = rclpy.create_node("test", context=self.context, namespace=namespace)
-        self.executor = SingleThreadedExecutor(context=self.context)
-        self.executor.add_node(self.node)
-
-    def until(self, condition, timeout=120):
-        deadline = time.monotonic() + timeout
-        while not condition():
-            assert time.monotonic() < deadline
-            self.executor.spin_once(0.02)
-
-    def result(self, future):
-        self.until(future.done)
-        return future.result()
+def shell(*arguments, status=0):
+    result = subprocess.run(["regrad-ros", *map(str, arguments), "--sim"], capture_output=True, text=True, timeout=300)
+    assert result.returncode == status, result.stdout + result.stderr
+    assert "Traceback" not in result.stderr
+    return result.stdout + result.stderr
 
 
-class MockRobot(Participant):
-    """A real cell's controllers, which record whatever reaches them."""
-
-    def __init__(self, domain, config):
-        super().__init__(domain)
-        self.received = []
-        self.servers = [
-            ActionServer(self.node, action, name, lambda goal, action=action: self.record(goal, action))
-            for action, name in (
-                (FollowJointTrajectory, config.arm.controller),
-                (GripperCommand, config.gripper.controller),
-            )
-        ]
-        self.node.create_subscription(JointState, "/joint_states", self.received.append, 1)
-
-    def record(self, goal, action):
-        self.received.append(goal.request)
-        goal.succeed()
-        return action.Result()
-
-
-@contextmanager
-def started(*command):
-    """Without the test's own transport settings, so that the command must isolate itself."""
-    environment = {key: value for key, value in os.environ.items() if "PROFILES" not in key}
-    process = psutil.Popen(command, env=environment, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True)
-    try:
-        yield process
-    finally:
-        if process.poll() is None:
-            process.terminate()
-        process.wait(60)
-
-
-def test_a_retrieval_over_ros_succeeds_and_never_reaches_a_real_robot(domain, config, tmp_path):
-    robots, sockets, deadline = [MockRobot(SHELL_DOMAIN, config), MockRobot(domain, config)], [], time.monotonic() + 400
-    with started("regrad-ros", "up", "--task", "retrieve", "--out", tmp_path) as up:
-        while up.poll() is None and time.monotonic() < deadline:
-            for robot in robots:
-                robot.executor.spin_once(0.25)
-            if not sockets and robots[1].node.count_publishers(f"{isolation.NAMESPACE}/regrad/step"):
-                sockets = [child.net_connections("inet") for child in up.children()]
-    output = up.stdout.read()
-    assert up.returncode == 0, output
-    assert output.count("picking object") == 3
-    assert "Traceback" not in output
-    truth = json.loads((tmp_path / "truth.json").read_text())
-    assert truth == {"format": 1, "target": 1, "delivered": [1], "set_aside": [2, 3], "disturbed": [], "collisions": []}
+def test_a_retrieval_over_ros_succeeds_and_never_reaches_a_real_robot(config, tmp_path):
+    with (
+        MockRobot(config, domain=isolation.DOMAINS[0], namespace="/") as in_shell,
+        MockRobot(config, domain=isolation.free_domain(), namespace="/") as beside,
+        started("regrad-ros", "up", "--task", "retrieve", "--out", tmp_path) as up,
+    ):
+        until(lambda: beside.node.count_publishers(f"{isolation.NAMESPACE}/regrad/step") or up.poll() is not None)
+        sockets = [child.net_connections("inet") for child in up.children()]
+        output = up.communicate(timeout=400)[0]
+        assert up.returncode == 0, output
+        assert [robot.trajectories + robot.grips for robot in (in_shell, beside)] == [[], []]
+        # The mock does hear a goal that is meant for it.
+        client = ActionClient(beside.node, GripperCommand, config.gripper.controller)
+        until(client.server_is_ready)
+        ask(beside.node, client.send_goal_async, GripperCommand.Goal())
+        until(lambda: beside.grips)
+    assert (output.count("picking object"), "Traceback" in output) == (3, False)
+    assert json.loads((tmp_path / "truth.json").read_text()) == SAFELY_RETRIEVED
     assert (tmp_path / "animation.gif").stat().st_size > 100_000
-    assert sockets == [[]] * 4
-    assert [robot.received for robot in robots] == [[], []]
-    # The mock does hear a goal that is meant for it.
-    client = ActionClient(robots[1].node, GripperCommand, config.gripper.controller)
-    robots[1].until(client.server_is_ready)
-    client.send_goal_async(GripperCommand.Goal())
-    robots[1].until(lambda: robots[1].received)
+    assert sockets == [[]] * 5
+    recording = read_recording(*(tmp_path / "recordings").iterdir())
+    assert (len(recording.looks) >= 4, recording.ending.split(":")[0]) == (True, "SUCCESS")
 
 
-def test_errors_cancel_and_ctrl_c(domain):
-    user, joints = Participant(domain, isolation.NAMESPACE), []
-    user.node.create_subscription(
-        JointState, "joint_states", lambda state: joints.append(np.array(state.position[:6])), 1
-    )
-    retrieve, clear = (
-        ActionClient(user.node, Retrieve, "regrad/retrieve"),
-        ActionClient(user.node, Clear, "regrad/clear"),
-    )
-    perceive = user.node.create_client(Perceive, "regrad/perceive")
+def test_a_retrieval_through_the_fanuc_and_trx_s_drivers(tmp_path):
+    with started(
+        "regrad-ros", "up", "--cell", "sim_wire", "--speed", "0.5", "--task", "retrieve", "--out", tmp_path
+    ) as up:
+        output = up.communicate(timeout=600)[0]
+    assert up.returncode == 0, output
+    assert "fanuc, trx_s, watchdog, perception, planner" in output
+    assert json.loads((tmp_path / "truth.json").read_text()) == SAFELY_RETRIEVED
 
-    def until_moving():
-        before = joints[-1]
-        user.until(lambda: np.abs(joints[-1] - before).max() > 0.1)
 
-    with started("regrad-ros", "up") as up:
-        user.until(
-            lambda: joints and retrieve.server_is_ready() and clear.server_is_ready() and perceive.service_is_ready()
+class TestARunningSimulation:
+    @pytest.fixture(scope="class")
+    def user(self, tmp_path_factory):
+        with (
+            Participant(isolation.free_domain(), isolation.NAMESPACE) as user,
+            started("regrad-ros", "up", "--out", tmp_path_factory.mktemp("out")) as user.up,
+        ):
+            user.states, user.client = user.listen(JointState, "joint_states", 1), Client(node=user.node, timeout=120)
+            until(lambda: user.states)
+            yield user
+
+    @staticmethod
+    def travel(user, since=0):
+        return np.ptp([state.position[:6] for state in user.states[since:]], axis=0).max()
+
+    def test_nothing_moves_for_a_look_a_plan_or_an_unknown_target(self, user, tmp_path):
+        scene = user.client.scene()
+        lower, upper = next((lower, upper) for upper, lower in scene.graph.edges)
+        order = user.client.retrieve(lower, plan_only=True).order
+        assert order.index(upper) < order.index(lower)
+        assert user.client.retrieve((0.3, 0.28, 0)).outcome == Outcome.UNKNOWN_TARGET
+        assert shell("scene", "--out", tmp_path).count("rests on") == len(scene.ids)
+        assert "UNKNOWN_TARGET: there is no object 99" in shell("pick", 99, status=1)
+        assert "not an id" in shell("pick", "box", status=1)
+        assert self.travel(user) < 1e-3
+
+    def test_rviz_gets_all_that_its_layout_shows_and_a_click_only_plans(self, user):
+        kinds = {"RobotModel": String, "PointCloud2": PointCloud2, "MarkerArray": MarkerArray, "Image": Image}
+        heard = {}
+        for display in read_yaml(RVIZ_LAYOUT)["Visualization Manager"]["Displays"]:
+            topic = (display.get("Topic") or display["Description Topic"])["Value"]
+            heard[topic.removeprefix("regrad/")] = user.listen(kinds[display["Class"].split("/")[1]], topic, LATCHED)
+        tf, steps, diagnostics = (
+            user.listen(TFMessage, "tf"),
+            user.listen(msg.Step, "regrad/step"),
+            user.listen(DiagnosticArray, "diagnostics"),
         )
-        scene = user.result(perceive.call_async(Perceive.Request())).scene
-        assert (scene.header.frame_id, len(scene.objects)) == ("base_link", len(scene.order))
-        assert len(scene.objects) >= 6
-        for request in (Retrieve.Goal(target_id=99), Retrieve.Goal()):
-            goal = user.result(retrieve.send_goal_async(request))
-            assert user.result(goal.get_result_async()).result.outcome.code == msg.Outcome.UNKNOWN_TARGET
-        assert np.abs(joints[-1] - joints[0]).max() < 1e-3
+        scene, clicks = user.client.scene(), user.node.create_publisher(PointStamped, "clicked_point", 1)
+        until(clicks.get_subscription_count)
+        x, y, z = scene.points(scene.order[0])[100].tolist()
+        clicks.publish(PointStamped(header=user.header("base_link"), point=Point(x=x, y=y, z=z)))
+        until(lambda: all(heard.values()) and steps and steps[-1].phase == "end" and len(heard["path"][-1].markers) > 1)
+        assert f"would first pick object {scene.order[0]}" in steps[-1].message
+        assert {marker.ns for marker in heard["markers"][-1].markers} == {"", "ids", "graph", "grasps"}
+        assert heard["cloud"][-1].width > 50_000
+        until(lambda: any(one.child_frame_id == "regrad/tool0" for message in tf for one in message.transforms))
+        until(lambda: diagnostics and all(status.level == DiagnosticStatus.OK for status in diagnostics[-1].status))
+        assert self.travel(user) < 1e-3
 
-        goal = user.result(clear.send_goal_async(Clear.Goal()))
-        assert not user.result(retrieve.send_goal_async(Retrieve.Goal(target_id=1))).accepted
-        until_moving()
-        goal.cancel_goal_async()
-        assert user.result(goal.get_result_async()).result.outcome.code == msg.Outcome.CANCELLED
-        count = len(joints)
-        user.until(lambda: len(joints) > count + 40)
-        assert np.ptp(joints[count + 10 :], axis=0).max() < 2e-3
+    def test_the_docs_script_fetches_an_object(self, user):
+        script = doc_example("docs/ros.md", "Client(")
+        assert "SUCCESS" in subprocess.check_output([sys.executable, "-c", script], text=True, timeout=300)
 
-        assert user.result(clear.send_goal_async(Clear.Goal())).accepted
-        until_moving()
-        nodes = up.children(recursive=True)
-        up.send_signal(signal.SIGINT)
-        assert up.wait(60) == 130
-    assert len(nodes) == 3
-    assert not any(node.is_running() for node in nodes)
-    assert "Traceback" not in up.stdout.read()
+    def test_a_cancel_stops_the_arm_and_ctrl_c_leaves_no_process(self, user):
+        def start_moving():
+            since, sent = len(user.states) - 1, ask(user.node, clear.send_goal_async, Clear.Goal())
+            until(lambda: sent.done() and self.travel(user, since) > 0.1)
+            return sent.result()
+
+        clear = ActionClient(user.node, Clear, "regrad/clear")
+        until(clear.server_is_ready)
+        goal = start_moving()
+        ask(user.node, goal.cancel_goal_async)
+        until((result := ask(user.node, goal.get_result_async)).done)
+        assert result.result().result.outcome.code == msg.Outcome.CANCELLED
+        count = len(user.states)
+        until(lambda: len(user.states) > count + 40)
+        assert self.travel(user, count + 10) < 2e-3
+        start_moving()
+        nodes = user.up.children(recursive=True)
+        user.up.send_signal(signal.SIGINT)
+        assert (user.up.wait(60), len(nodes)) == (130, 5)
+        assert not any(node.is_running() for node in nodes)
+        assert "Traceback" not in user.up.stdout.read()
 
 
 def test_a_bad_cell_file_starts_nothing(tmp_path):
-    with started("regrad-ros", "up", "--cell", tmp_path / "absent.yaml") as up:
+    (tmp_path / "cell.yaml").write_text("format: 1\narms: {}")
+    with started("regrad-ros", "up", "--cell", tmp_path / "cell.yaml") as up:
         assert up.wait(60) == 1
-    assert up.stdout.read() == f"error: cannot read {tmp_path}/absent.yaml: No such file or directory\n"
+    assert up.stdout.read().endswith("unknown key 'arms'; the nearest valid key is 'arm'\n")
 
 
 def test_the_message_has_the_librarys_codes():
-    assert {outcome.name: getattr(msg.Outcome, outcome.name) for outcome in Outcome} == {
-        o.name: o.value for o in Outcome
-    }
+    assert all(getattr(msg.Outcome, outcome.name) == outcome for outcome in Outcome)
 
 
 @pytest.mark.skipif(not shutil.which("ros2"), reason="the ros2 command is not installed")
-def test_ros2_launch_runs_one_task(domain, tmp_path):
-    with started("ros2", "launch", "regrad_bringup", "sim.launch.py", "task:=retrieve", f"out:={tmp_path}") as launch:
-        output = launch.communicate(timeout=400)[0]
-    assert launch.returncode == 0, output
-    assert json.loads((tmp_path / "truth.json").read_text())["delivered"] == [1]
+class TestRos2Launch:
+    def test_the_simulation_runs_one_task(self, tmp_path):
+        with started(
+            "ros2", "launch", "regrad_bringup", "sim.launch.py", "task:=retrieve", f"out:={tmp_path}"
+        ) as launch:
+            output = launch.communicate(timeout=400)[0]
+        assert launch.returncode == 0, output
+        assert json.loads((tmp_path / "truth.json").read_text())["delivered"] == [1]
+
+    def test_the_real_cell_starts_and_waits(self, write_cell):
+        cell = write_cell(
+            ("speed:", "controller: /regrad_test/no_arm\n  speed:"),
+            ("2f85", "2f85\n  controller: /regrad_test/no_hand"),
+        )
+        arguments = ["real.launch.py", f"cell:={cell}", *([] if find_spec("moveit") else ["planner:=embedded"])]
+        with (
+            Participant(namespace="/") as user,
+            started("ros2", "launch", "regrad_bringup", *arguments, **isolation.environment(user.domain)) as launch,
+        ):
+            until(lambda: user.node.count_publishers("/regrad/step") or launch.poll() is not None)
+            assert launch.poll() is None, launch.stdout.read()
+            launch.send_signal(signal.SIGINT)
+            assert "Traceback" not in launch.communicate(timeout=60)[0]

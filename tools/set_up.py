@@ -106,7 +106,7 @@ def build_workspace() -> None:
     environment = {"PATH": f"{VENV / 'bin'}{os.pathsep}{os.environ['PATH']}", "PYTHONWARNINGS": "ignore"}
     if not HAS_ROS:
         repair_wheel_paths()
-        colcon += ["wheels_only/control_msgs", "wheels_only/tf2_msgs", "--install-base", str(VENV)]
+        colcon += [*map(str, (ROOT / "ros2_ws" / "wheels_only").glob("*_msgs")), "--install-base", str(VENV)]
         environment |= {"AMENT_PREFIX_PATH": str(VENV), "CMAKE_PREFIX_PATH": str(VENV)}
     run(*colcon, *cmake, cwd=ROOT / "ros2_ws", **environment)
 

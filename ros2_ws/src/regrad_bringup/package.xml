@@ -10,6 +10,8 @@
   <exec_depend>launch</exec_depend>
   <exec_depend>regrad_ros</exec_depend>
   <exec_depend>ros2launch</exec_depend>
+  <exec_depend>rviz2</exec_depend>
+  <exec_depend>ur_robot_driver</exec_depend>
 
   <export>
     <build_type>ament_cmake</build_type>

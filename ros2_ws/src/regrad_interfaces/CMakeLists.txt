@@ -7,6 +7,7 @@ find_package(builtin_interfaces REQUIRED)
 find_package(geometry_msgs REQUIRED)
 find_package(sensor_msgs REQUIRED)
 find_package(std_msgs REQUIRED)
+find_package(trajectory_msgs REQUIRED)
 
 rosidl_generate_interfaces(${PROJECT_NAME}
   msg/Grasp.msg
@@ -18,7 +19,7 @@ rosidl_generate_interfaces(${PROJECT_NAME}
   srv/Perceive.srv
   action/Retrieve.action
   action/Clear.action
-  DEPENDENCIES builtin_interfaces geometry_msgs sensor_msgs std_msgs
+  DEPENDENCIES builtin_interfaces geometry_msgs sensor_msgs std_msgs trajectory_msgs
 )
 
 ament_export_dependencies(rosidl_default_runtime)

@@ -1,10 +1,10 @@
-from setuptools import setup
+from setuptools import find_packages, setup
 
 setup(
     name="regrad_ros",
     version="0.1.0",
-    packages=["regrad_ros"],
-    package_data={"regrad_ros": ["*.xml"]},
+    packages=find_packages(),
+    package_data={"regrad_ros": ["*.xml", "*.rviz"]},
     data_files=[
         ("share/ament_index/resource_index/packages", ["resource/regrad_ros"]),
         ("share/regrad_ros", ["package.xml"]),

@@ -18,7 +18,8 @@ from regrad.core.methods import Methods
 from regrad.core.poses import make_pose, orbit, shifted, transform
 from regrad.motion.kinematics import Kinematics
 from regrad.perception.perceiver import Perceiver
-from regrad.robots.cell import CellFile, Placement
+from regrad.robots.cell import CellFile
+from regrad.robots.placement import Calibration
 from regrad.sim.body import Body
 from regrad.sim.layout import Layout
 from regrad.sim.lifting import Trials
@@ -96,15 +97,10 @@ class Trial:
             raise InputError(f"{count} of these objects do not fit in the workspace")
         middle = np.append(config.workspace.centre[:2], config.table_height + 0.05)
         true_pose = orbit(middle, rng.uniform(*DISTANCE), rng.uniform(*TILT), rng.uniform(-AZIMUTH, AZIMUTH))
-        true_pose = config.camera.calibration.pose if config.has_wrist_camera else true_pose
+        true_pose = config.calibration.pose if config.has_wrist_camera else true_pose
         turn = Rotation.from_rotvec(CALIBRATION_TURN * unit(rng.normal(size=3))).as_matrix()
         believed = true_pose @ make_pose(CALIBRATION_SHIFT * unit(rng.normal(size=3)), turn)
-        calibration = Placement(
-            xyz=tuple(believed[:3, 3]), rpy=tuple(Rotation.from_matrix(believed[:3, :3]).as_euler("xyz"))
-        )
-        self.config = config.model_copy(
-            update={"camera": config.camera.model_copy(update={"calibration": calibration})}
-        )
+        self.config = config.changed("camera", calibration=Calibration.of(believed))
         self.scenario = Scenario(layout, true_pose, rng.uniform(-MAX_BIAS, MAX_BIAS), int(rng.integers(2**31)))
         self.graph: SupportGraph = support_graph(layout)
         self.numbers = range(1, count + 1)

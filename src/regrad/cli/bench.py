@@ -115,6 +115,14 @@ def speed(setup: "Setup", scenes: range, _: int | None) -> dict[str, Any]:
     return speed_report(setup, progress([scenes.stop, *scenes], "Scenes", len(scenes) + 1))
 
 
+@_benchmark(10)
+def calibration(setup: "Setup", scenes: range, workers: int | None) -> dict[str, Any]:
+    """The error of `regrad calibrate` on twenty rendered views, for the camera of --cell."""
+    from regrad.bench.calibration import calibration_report, calibration_scene
+
+    return calibration_report(_each(partial(calibration_scene, setup), scenes, workers))
+
+
 @_benchmark(200)
 def graph(setup: "Setup", scenes: range, workers: int | None) -> dict[str, Any]:
     """The generator's graph labels against a literal Algorithm 1: agreement and speed."""

@@ -13,6 +13,7 @@ Scenes = Annotated[int, typer.Option(min=1, max=10_000_000, help="How many scene
 Workers = Annotated[int | None, typer.Option(min=1, max=1024, help="Processes to use.", show_default="all cores")]
 Objects = Annotated[Path | None, typer.Option(help="A folder of meshes.", show_default="procedural objects")]
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON object.")]
+Cell = Annotated[Path, typer.Option(help="A cell file, or a built-in cell: sim, sim_wrist, sim_m10ia, sim_wire.")]
 GripperName = Annotated[str, typer.Option(help="A built-in gripper, or a gripper file.")]
 SegmenterName = Annotated[Method, typer.Option("--segmenter", help="How masks are found.")]
 RelationsName = Annotated[Method, typer.Option("--relations", help="How the support graph is found.")]

@@ -11,6 +11,10 @@ class InputError(RegradError):
     """A file, array or option that cannot be used."""
 
 
+class DeviceError(RegradError):
+    """A device cannot be reached, or has said something that makes no sense."""
+
+
 class Outcome(IntEnum):
     """How a task ended. `regrad_interfaces/msg/Outcome` has the same numbers."""
 
@@ -30,6 +34,8 @@ class Outcome(IntEnum):
     HAND_NOT_EMPTY = 13
     INTERNAL_ERROR = 14
     SECOND_OBJECT = 15
+    PROTECTIVE_STOP = 16
+    BUSY = 17
 
 
 class TaskError(RegradError):

@@ -132,6 +132,20 @@ class Scene:
             ],
         }
 
+    @classmethod
+    def from_json(cls, content: Mapping[str, Any], frame: Frame, instances: Array) -> "Scene":
+        objects = tuple(
+            SceneObject(
+                int(found["id"]),
+                tuple(Grasp(np.array(g["pose"], float), g["opening"], g["width"], g["score"]) for g in found["grasps"]),
+                dict(found["rejected"]),
+                {int(blocker["id"]): float(blocker["share"]) for blocker in found["blockers"]},
+            )
+            for found in content["objects"]
+        )
+        graph = SupportGraph({(edge["upper"], edge["lower"]): edge["probability"] for edge in content["relations"]})
+        return cls(frame, np.array(content["plane"], float), instances, objects, graph)
+
 
 def _rounded(values: Array | float) -> Any:
     return np.asarray(values, dtype=float).round(6).tolist()

@@ -4,12 +4,14 @@ import numpy as np
 from eaik.IK_HP import HPRobot
 
 from regrad.core.arrays import Array, Pose
-from regrad.core.errors import InputError
 from regrad.core.jit import jit
 from regrad.core.poses import invert, make_pose, transform
 from regrad.robots.robot import Robot
 
 IK_TOLERANCE = 1e-4  # EAIK also returns least-squares answers for poses out of reach
+SAME_SOLUTION = 1e-3  # rad
+NEWTON_STARTS = np.array([(swing, 0, 0, 0, 0, roll) for swing in (0, -1.5, 1.5) for roll in (0, np.pi)])
+NEWTON_STEPS, MAX_NEWTON_STEP = 40, 0.4
 
 
 class Kinematics:
@@ -24,8 +26,7 @@ class Kinematics:
         self.T_base_flange_at_zero = at_zero[robot.arm.flange]
         offsets = np.diff(self.pivots, axis=0, prepend=np.zeros((1, 3)), append=self.pivots[-1:])
         self._solver = HPRobot(self.axes, offsets)
-        if not self._solver.hasKnownDecomposition():
-            raise InputError(f"{robot.arm.urdf} has a geometry for which no closed-form inverse kinematics is known")
+        self._has_closed_form = self._solver.hasKnownDecomposition()
         self._wrist = 3 if abs(self.axes[3] @ self.axes[2]) > 0.5 else 4  # where the forearm ends
         self._T_flange_last = invert(self.T_base_flange_at_zero) @ make_pose(self.pivots[-1])
 
@@ -43,12 +44,17 @@ class Kinematics:
     def solutions(self, T_base_flange: Pose, near: Array) -> list[Array]:
         """Within the limits, nearest first, each joint wound the way that is nearest."""
         lower, upper = self.robot.limits
-        joints = self._solver.IK(T_base_flange @ self._T_flange_last).Q.reshape(-1, len(near))
+        if self._has_closed_form:
+            joints = self._solver.IK(T_base_flange @ self._T_flange_last).Q.reshape(-1, len(near))
+        else:  # as for any arm with its factory calibration
+            goal = T_base_flange @ invert(self.T_base_flange_at_zero)
+            joints = np.array([_newton(goal, start, self.axes, self.pivots) for start in near + NEWTON_STARTS])
         joints = near + (joints - near + np.pi) % (2 * np.pi) - np.pi
         joints += 2 * np.pi * ((joints < lower).astype(int) - (joints > upper))
         joints = joints[((joints >= lower) & (joints <= upper)).all(axis=1)]
         ordered = joints[np.argsort(np.abs(joints - near).sum(axis=1))]
-        return [q for q in ordered if np.abs(self.flange(q) - T_base_flange).max() < IK_TOLERANCE]
+        exact = [q for q in ordered if np.abs(self.flange(q) - T_base_flange).max() < IK_TOLERANCE]
+        return [q for k, q in enumerate(exact) if not k or np.abs(q - exact[k - 1]).max() > SAME_SOLUTION]
 
 
 @jit
@@ -72,3 +78,23 @@ def body_motions(joints: Array, axes: Array, pivots: Array) -> Array:
                     motions[j + 1, r, c] += motions[j, r, k] * step[k, c]
     motions[-1] = motions[-2]
     return motions
+
+
+@jit
+def _newton(goal: Array, start: Array, axes: Array, pivots: Array) -> Array:
+    """Damped Newton steps toward the joints at which the last body's motion is `goal`."""
+    joints, jacobian, error = start.copy(), np.empty((6, len(start))), np.empty(6)
+    wanted = (goal[:3, :3] * pivots[-1]).sum(axis=1) + goal[:3, 3]
+    for _ in range(NEWTON_STEPS):
+        motions = body_motions(joints, axes, pivots)
+        tip = (motions[-1, :3, :3] * pivots[-1]).sum(axis=1) + motions[-1, :3, 3]
+        error[:3], error[3:] = wanted - tip, np.cross(motions[-1, :3, :3].T, goal[:3, :3].T).sum(axis=0) / 2
+        if np.abs(error).max() < 1e-9:
+            break
+        for j in range(len(joints)):
+            jacobian[3:, j] = (motions[j, :3, :3] * axes[j]).sum(axis=1)
+            pivot = (motions[j, :3, :3] * pivots[j]).sum(axis=1) + motions[j, :3, 3]
+            jacobian[:3, j] = np.cross(jacobian[3:, j], tip - pivot)
+        step = np.linalg.solve(jacobian.T @ jacobian + 1e-6 * np.eye(len(joints)), jacobian.T @ error)
+        joints += step * MAX_NEWTON_STEP / max(np.abs(step).max(), MAX_NEWTON_STEP)
+    return joints

@@ -35,9 +35,12 @@ class Perceiver:
     """
 
     def __init__(
-        self, gripper: str | Path = "robotiq_2f85", workspace: Box | None = None, methods: Methods | None = None
+        self,
+        gripper: str | Path | Gripper = "robotiq_2f85",
+        workspace: Box | None = None,
+        methods: Methods | None = None,
     ) -> None:
-        self.gripper, self.workspace = Gripper.load(gripper), workspace
+        self.gripper, self.workspace = gripper if isinstance(gripper, Gripper) else Gripper.load(gripper), workspace
         methods = methods or Methods()
         self.segmenter: Segmenter = CreaseSegmenter()
         self.relation_model: RelationModel = HeightRule()

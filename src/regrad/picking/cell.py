@@ -1,5 +1,6 @@
 """What the pick loop needs from a robot, real or simulated, and what it reports."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import StrEnum
 from typing import Protocol
@@ -29,10 +30,12 @@ class Cell(Protocol):
 
 class Phase(StrEnum):
     LOOK = "look"
+    PLAN = "plan"
     PICK = "pick"
     PLACE = "place"
     CHECK = "check"
     RETRY = "retry"
+    END = "end"
 
 
 @dataclass(frozen=True)
@@ -40,6 +43,10 @@ class Step:
     phase: Phase
     message: str
     object_id: int = 0
+    scene: Scene | None = None
+    """What a look showed."""
+    trajectories: Sequence[Trajectory] = ()
+    """A pick's plan, from the reach to the touch-down."""
 
 
 @dataclass(frozen=True)
@@ -49,3 +56,5 @@ class Report:
     moved: tuple[int, ...]
     """The objects that were set down in a drop zone, in order."""
     attempts: int
+    order: tuple[int, ...] = ()
+    """Of a plan alone: the objects that would be moved, as far as one look tells."""

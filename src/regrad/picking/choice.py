@@ -62,6 +62,12 @@ class EdgeMemory:
         return replace(scene, graph=SupportGraph(edges))
 
 
+def must_move(scene: Scene, target: int) -> list[int]:
+    """All that may rest on the target, from the top down, and then the target."""
+    above = scene.graph.heeding(CAUTION).above(target)
+    return [*(i for i in scene.order if i in above), target]
+
+
 def next_objects(scene: Scene, target: int | None) -> list[int]:
     """The objects that carry nothing, not even doubtfully: any of them, or those on the target, or else the target."""
     wary = scene.graph.heeding(CAUTION)

@@ -22,13 +22,16 @@ class Eyes:
 
     def camera_pose(self, joints: Array) -> Pose:
         mount = self._model.kinematics.flange(joints) if self._config.has_wrist_camera else np.eye(4)
-        return mount @ self._config.camera.calibration.pose
+        return mount @ self._config.calibration.pose
 
     def see(self, frame: Frame, joints: Array, gap: float) -> Scene:
-        """The robot's own pixels lose their depth, so it is no object, and what it hides is unknown."""
+        """The robot's own pixels lose their depth, so it is no object, and what it hides is unknown.
+
+        If the frame has a pose, it is that of the optical frame in the frame that was calibrated.
+        """
         config = self._config
         try:
-            frame = Frame(frame.color, frame.depth, frame.intrinsics, self.camera_pose(joints))
+            frame = Frame(frame.color, frame.depth, frame.intrinsics, self.camera_pose(joints) @ frame.T_scene_camera)
             if (is_robot := self._model.in_view(frame, joints, gap, config.table_height)).any():
                 frame = Frame(frame.color, frame.depth * ~is_robot, frame.intrinsics, frame.T_base_camera)
             scene = self._perceive(frame)

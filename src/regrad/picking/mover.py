@@ -24,6 +24,7 @@ BUMP_FORCE = 25.0  # N that stops an approach
 TOUCH_FORCE = 8.0  # N that says the object is down
 GRAVITY = 9.81
 EMPTY_GAP = 0.0015  # m more than the fingers were sent to
+PROBE = 0.008  # m
 CLOSING_STEP = 0.016  # m
 TIP_CLEARANCE = 0.0008  # m over the table
 
@@ -39,15 +40,22 @@ class Fault(StrEnum):
 class Mover:
     def __init__(self, cell: Cell, moves: Moves, config: CellFile) -> None:
         self._cell, self._moves, self._config, self._gripper = cell, moves, config, config.robot.gripper
-        self.is_gripping = False
-        """Whether the fingers were last told to close."""
+        self.is_gripping: bool | None = None
+        """Whether the fingers were last told to close, or None if they have not been told anything."""
 
     @property
     def flange(self) -> Pose:
         return self._moves.kinematics.flange(self._cell.joints())
 
     def is_holding(self) -> bool:
-        return self.is_gripping and self._cell.gap() > self._gripper.stroke[0].gap + EMPTY_GAP
+        gap, closed = self._cell.gap(), self._gripper.stroke[0].gap
+        if self.is_gripping is None and closed + EMPTY_GAP < gap < self._gripper.max_opening - EMPTY_GAP:
+            # Closing a little further keeps any hold, and shows whether there is one.
+            probe = max(gap - PROBE, closed)
+            self.is_gripping = self._cell.grip(probe) > max(probe + EMPTY_GAP, gap - PROBE / 2)
+            if self.is_gripping:
+                self._cell.grip(0)
+        return bool(self.is_gripping) and self._cell.gap() > closed + EMPTY_GAP
 
     def open(self, gap: float) -> None:
         self._cell.grip(gap)

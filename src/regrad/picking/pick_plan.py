@@ -10,7 +10,7 @@ from regrad.core.poses import from_rpy
 from regrad.core.scene import Grasp
 from regrad.motion.collision import Situation
 from regrad.motion.obstacles import Obstacles
-from regrad.motion.planner import PlanningError
+from regrad.motion.planner import PlanningError, Trajectory
 from regrad.picking.held import HeldObject
 from regrad.picking.moves import APPROACH_SPEED, MIN_APPROACH, Motion, Moves
 from regrad.picking.place_plan import Load, PlacePlan, PlacePlanner
@@ -28,6 +28,11 @@ class PickPlan:
     approach: Motion
     lift: Motion
     place: PlacePlan
+
+    @property
+    def trajectories(self) -> list[Trajectory]:
+        motions = self.reach, self.approach, self.lift, self.place.carry, self.place.lower, self.place.touch_down
+        return [motion.trajectory for motion in motions]
 
 
 class PickPlanner:

@@ -15,7 +15,16 @@ from regrad.motion.embedded import EmbeddedPlanner
 from regrad.motion.kinematics import Kinematics
 from regrad.motion.planner import Planner, PlanningError
 from regrad.picking.cell import Cell, Phase, Report, Step
-from regrad.picking.choice import FIXED_VIEW_DEMANDS, NEW_VIEW_DEMANDS, Choice, EdgeMemory, Failures, dead_end, options
+from regrad.picking.choice import (
+    FIXED_VIEW_DEMANDS,
+    NEW_VIEW_DEMANDS,
+    Choice,
+    EdgeMemory,
+    Failures,
+    dead_end,
+    must_move,
+    options,
+)
 from regrad.picking.held import HeldObject
 from regrad.picking.mover import Fault, Mover
 from regrad.picking.moves import Moves
@@ -79,6 +88,24 @@ class Picker:
     def clear(self, max_attempts: int = MAX_ATTEMPTS) -> Report:
         return self._run(Task(), max_attempts)
 
+    def preview(self, target: int | Array | None) -> Report:
+        """Look from where the arm is, and plan the first pick. Nothing moves."""
+        task = Task(None if target is None else Target(target))
+        try:
+            self._around.forget_pile()
+            scene = self._see(task)
+            if not scene.objects and not task.target:
+                return Report(Outcome.SUCCESS, "no object is in view", (), 0)
+            scene = task.target.follow(scene) if task.target else scene
+            choice, plan = self.choose(scene, task)
+        except TaskError as error:
+            return Report(error.outcome, str(error), (), 0)
+        i = choice.object_id
+        order = tuple(dict.fromkeys([i, *(must_move(scene, task.target.id) if task.target else scene.order)]))
+        message = f"would first pick object {i}{_role(choice, task.wanted)}"
+        self.on_step(Step(Phase.PLAN, message, i, trajectories=plan.trajectories))
+        return Report(Outcome.SUCCESS, message, (), 0, order)
+
     def _run(self, task: Task, max_attempts: int) -> Report:
         try:
             outcome, message = Outcome.SUCCESS, self._loop(task, max_attempts)
@@ -123,10 +150,13 @@ class Picker:
         nearest = poses[np.abs(poses - joints)[:, :3].max(axis=1).argsort()]
         in_turn = np.roll(poses, -retry, axis=0)
         self._mover.to_look_pose(list(in_turn if self.config.has_wrist_camera else nearest), self._around.obstacles)
+        return self._see(task)
+
+    def _see(self, task: Task) -> Scene:
         scene = task.edges.steadied(self._cell.look())
         self._around.see(scene.frame)
         edges = ", ".join(f"{upper} on {lower}" for upper, lower in sorted(scene.graph.edges)) or "none on another"
-        self.on_step(Step(Phase.LOOK, f"{len(scene.objects)} objects in view: {edges}"))
+        self.on_step(Step(Phase.LOOK, f"{len(scene.objects)} objects in view: {edges}", scene=scene))
         return scene
 
     def _decide(self, scene: Scene, task: Task) -> tuple[Scene, Choice, PickPlan] | None:
@@ -166,7 +196,9 @@ class Picker:
     def _move(self, choice: Choice, plan: PickPlan, task: Task) -> Fault | bool:
         """Carry the plan out. Return what went wrong, or else whether the object went to the delivery zone."""
         i, place, is_target = choice.object_id, plan.place, choice.object_id == task.wanted
-        self.on_step(Step(Phase.PICK, f"picking object {i}{_role(choice, task.wanted)}", i))
+        self.on_step(
+            Step(Phase.PICK, f"picking object {i}{_role(choice, task.wanted)}", i, trajectories=plan.trajectories)
+        )
         if fault := self._mover.pick(plan):
             return fault
         # From over the drop zone, a fixed camera can tell whether the hand has the right thing.

@@ -18,6 +18,8 @@ class Arm(Settings):
     """The link that carries the gripper; its z points outward."""
     max_acceleration: PositiveFloat = 2.0
     """rad/s², for every joint."""
+    kinematics: Path | None = None
+    """This very arm's dimensions, from `ur_calibration`."""
 
     @classmethod
     def load(cls, name: str | Path, folder: Path = Path()) -> "Arm":
@@ -25,4 +27,6 @@ class Arm(Settings):
         if path.suffix.lower() == ".xacro":
             raise InputError(f"{path} is a macro; write its URDF with `xacro {path.name} > arm.urdf`, and name that")
         arm = cls(format=1, urdf=Path(path.name)) if path.suffix.lower() == ".urdf" else cls.read(path)
-        return arm.model_copy(update={"urdf": path.parent / arm.urdf})
+        return arm.model_copy(
+            update={"urdf": path.parent / arm.urdf, "kinematics": arm.kinematics and path.parent / arm.kinematics}
+        )

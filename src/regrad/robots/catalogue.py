@@ -5,6 +5,7 @@ from pathlib import Path
 from regrad.core.errors import InputError
 
 DATA = Path(__file__).parent / "data"
+USER_CELL = Path("~/.config/regrad/cell.yaml")
 SIM_CELL = DATA / "cells" / "sim.yaml"
 
 

@@ -2,69 +2,29 @@
 
 from functools import cached_property
 from pathlib import Path
-from typing import Annotated, Literal, Self
+from typing import Any, Literal, Self
 
 import numpy as np
-from pydantic import Field, PositiveFloat, model_validator
+from pydantic import Field, model_validator
 
-from regrad.core.arrays import Array, Mask, Pose
+from regrad.core.arrays import Array, Mask
 from regrad.core.box import Box
 from regrad.core.errors import InputError
 from regrad.core.methods import Methods
-from regrad.core.poses import from_rpy, transform
+from regrad.core.poses import transform
 from regrad.core.settings import Settings
 from regrad.robots.arm import Arm
 from regrad.robots.catalogue import SIM_CELL, find
+from regrad.robots.devices import ArmSettings, CameraSettings, GripperSettings, RecordingSettings, SafetySettings
 from regrad.robots.gripper import Gripper
-from regrad.robots.parallel import Size
+from regrad.robots.placement import MAX_PLAUSIBLE_LENGTH, Angle, Calibration, Length, read_calibration
 from regrad.robots.robot import Robot
 
-MAX_PLAUSIBLE_LENGTH = 5.0  # m; more means millimetres
 CAMERA_HALF_SIZE = 0.07  # m; a cube this size holds an Azure Kinect, the largest camera supported
-
-Length = Annotated[float, Field(ge=-MAX_PLAUSIBLE_LENGTH, le=MAX_PLAUSIBLE_LENGTH)]
-Angle = Annotated[float, Field(ge=-2 * np.pi - 1e-3, le=2 * np.pi + 1e-3)]
-
-
-class Placement(Settings):
-    xyz: tuple[Length, Length, Length] = (0, 0, 0)
-    rpy: tuple[Angle, Angle, Angle] = (0, 0, 0)
-
-    @property
-    def pose(self) -> Pose:
-        return from_rpy(self.xyz, self.rpy)
-
-
-class ArmSettings(Settings):
-    model: str
-    speed: float = Field(default=0.2, gt=0, le=1)
-    """The share of the arm's speed and acceleration limits that plans may use."""
-    controller: str = "/scaled_joint_trajectory_controller/follow_joint_trajectory"
-    wrench_topic: str | None = "/force_torque_sensor_broadcaster/wrench"
-    max_lag: float = Field(default=0.005, gt=0, le=0.05)
-    """Without a force sensor, a flange this far behind its controller's setpoint has met something."""
-
-
-class GripperSettings(Settings):
-    model: str
-    mount: Placement = Placement()
-    """The gripper's base in the arm's flange."""
-    force: PositiveFloat | None = None
-    """By default, the gripper file's."""
-    payload: float = Field(default=2.0, gt=0, le=50)
-    """In kilograms. A lift that takes more force than this weighs is given up."""
-    controller: str = "/gripper_controller/gripper_cmd"
-
-
-class CameraSettings(Settings):
-    mount: Literal["base", "flange"] = "base"
-    calibration: Placement
-    """The optical frame, in the frame that it is mounted on."""
-    size: tuple[Size, Size, Size] = (0.14, 0.04, 0.04)
-    """Of a camera on the flange: the width, height and depth of its body behind the lens."""
-    color_topic: str = "/camera/color/image_raw"
-    depth_topic: str = "/camera/aligned_depth_to_color/image_raw"
-    info_topic: str = "/camera/color/camera_info"
+PATHS = (
+    ("arm", "kinematics"), ("camera", "calibration_file"), ("camera", "recording"), ("camera", "python"),
+    ("perception", "weights"), ("recordings", "folder"),
+)  # fmt: skip
 
 
 class DropZone(Settings):
@@ -91,6 +51,8 @@ class CellFile(Settings):
     gripper: GripperSettings
     camera: CameraSettings
     perception: Methods = Methods()
+    safety: SafetySettings = SafetySettings()
+    recordings: RecordingSettings = RecordingSettings()
     table_height: Length
     workspace: Box
     """Objects are looked for and picked only inside it."""
@@ -124,31 +86,52 @@ class CellFile(Settings):
         `gripper` replaces the file's hand, with that hand's own force.
         """
         cell = cls.read(path := find("cell", name))
+        for section, key in PATHS:
+            if given := getattr(getattr(cell, section), key):
+                cell = cell.changed(section, **{key: (path.parent / given.expanduser()).absolute()})
+        cell = cell.changed("arm", model=str(find("arm", cell.arm.model, path.parent).resolve()))
         if gripper:
-            update = {"model": str(find("gripper", gripper).resolve()), "force": None}
-            cell = cell.model_copy(update={"gripper": cell.gripper.model_copy(update=update)})
-        parts: dict[str, ArmSettings | GripperSettings] = {"arm": cell.arm, "gripper": cell.gripper}
-        cell = cell.model_copy(
-            update={
-                kind: part.model_copy(update={"model": str(find(kind, part.model, path.parent).resolve())})
-                for kind, part in parts.items()
-            }
-        )
-        if weights := cell.perception.weights:
-            methods = cell.perception.model_copy(update={"weights": (path.parent / weights.expanduser()).resolve()})
-            cell = cell.model_copy(update={"perception": methods})
+            cell = cell.changed("gripper", model=str(find("gripper", gripper).resolve()), force=None, driver="topics")
+        cell = cell.changed("gripper", model=str(find("gripper", cell.gripper.model, path.parent).resolve()))
+        if (source := cell.camera.calibration_file) and cell.camera.calibration:
+            raise InputError(f"{path} has both camera.calibration and camera.calibration_file; keep one")
+        if source and source.exists():
+            mount, calibration = read_calibration(source, cell.robot)
+            if mount != cell.camera.mount:
+                raise InputError(
+                    f"{source} is for a camera on the {mount}, but {path} has camera.mount {cell.camera.mount}"
+                )
+            cell = cell.changed("camera", calibration=calibration)
         lower, upper = cell.robot.limits
         for pose in cell.look_poses:
             if len(pose) != len(lower) or (pose < lower).any() or (pose > upper).any():
                 raise InputError(f"{path}: the look pose {pose} must be {len(lower)} angles within the arm's limits")
         return cell
 
+    def changed(self, section: str, **values: Any) -> "CellFile":
+        sections = dict(self) | {section: getattr(self, section).model_copy(update=values)}
+        return CellFile.model_construct(**{key: sections[key] for key in CellFile.model_fields})
+
+    @property
+    def calibration(self) -> Calibration:
+        if self.camera.calibration is None:
+            missing = f"{self.camera.calibration_file} does not exist" if self.camera.calibration_file else ""
+            raise InputError(
+                f"{missing or 'the cell file has no camera.calibration or camera.calibration_file'}; "
+                "`regrad calibrate` finds the camera's pose"
+            )
+        return self.camera.calibration
+
     @cached_property
     def robot(self) -> Robot:
-        width, height, depth = self.camera.size
-        body = Box(min=(-width / 2, -height / 2, -depth), max=(width / 2, height / 2, -0.001)).corners
-        camera = transform(self.camera.calibration.pose, body) if self.has_wrist_camera else None
-        return Robot(Arm.load(self.arm.model), Gripper.load(self.gripper.model), self.gripper.mount.pose, camera)
+        arm, camera, at = Arm.load(self.arm.model), None, self.camera.calibration
+        if self.has_wrist_camera and at:
+            width, height, depth = self.camera.size
+            body = Box(min=(-width / 2, -height / 2, -depth), max=(width / 2, height / 2, -0.001)).corners
+            # A frame other than the optical one has x ahead and z up.
+            camera = transform(at.pose, body[:, [2, 0, 1]] if at.frame and "optical" not in at.frame else body)
+        arm = arm.model_copy(update={"kinematics": self.arm.kinematics or arm.kinematics})
+        return Robot(arm, Gripper.load(self.gripper.model), self.gripper.mount.pose, camera)
 
     @property
     def has_wrist_camera(self) -> bool:
@@ -167,7 +150,7 @@ class CellFile(Settings):
     @property
     def fixed_obstacles(self) -> tuple[Box, ...]:
         """The listed obstacles and a fixed camera."""
-        if self.has_wrist_camera:
+        if self.has_wrist_camera or self.calibration.frame == self.robot.base:
             return self.obstacles
-        eye = np.array(self.camera.calibration.xyz)
+        eye = np.array(self.calibration.xyz)
         return (*self.obstacles, Box(min=tuple(eye - CAMERA_HALF_SIZE), max=tuple(eye + CAMERA_HALF_SIZE)))

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import trimesh
 import yourdfpy
+from scipy.spatial import ConvexHull
 from scipy.spatial.transform import Rotation
 
 from regrad.core.arrays import Array, Pose, unit
@@ -79,6 +80,15 @@ class Model:
             T_parent_link = link.joint.T_parent_joint @ link.joint.motion(ratio * positions.get(leader, 0.0))
             poses[link.name] = poses[link.parent] @ T_parent_link if link.parent else T_parent_link
         return poses
+
+
+def hull_triangles(points: Array) -> Array:
+    """(F, 3, 3) a convex solid's surface, wound counter-clockwise from outside."""
+    hull = ConvexHull(points)
+    triangles = points[hull.simplices]
+    is_inverted = np.sum(trimesh.triangles.cross(triangles) * hull.equations[:, :3], axis=1) < 0
+    triangles[is_inverted] = triangles[is_inverted, ::-1]
+    return np.asarray(triangles)
 
 
 def read_urdf(path: Path) -> Any:

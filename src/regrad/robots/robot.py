@@ -6,6 +6,7 @@ from regrad.core.arrays import Array, Pose
 from regrad.core.errors import InputError
 from regrad.core.poses import invert
 from regrad.robots.arm import Arm
+from regrad.robots.factory_calibration import calibrated
 from regrad.robots.gripper import Gripper
 from regrad.robots.hand_model import hand_model
 from regrad.robots.model import Joint, Link, Model
@@ -21,6 +22,8 @@ class Robot:
         """`camera` is the corners of a camera on the wrist, in the flange's frame."""
         self.arm, self.gripper, self.T_flange_gripper = arm, gripper, T_flange_gripper
         self.arm_model = Model.from_urdf(arm.urdf)
+        if arm.kinematics:
+            self.arm_model = calibrated(self.arm_model, arm.kinematics)
         self.gripper_model = hand_model(gripper)
         self.joints = self.arm_model.driven_joints
         if [joint.kind for joint in self.joints] != ["revolute"] * ARM_JOINTS:

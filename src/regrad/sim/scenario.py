@@ -65,7 +65,7 @@ def demo_scenario(config: CellFile, seed: int = 0) -> Scenario:
     world = Layout(tuple(objects), tuple(cell_fixtures(config))).build()
     world.settle(2.0)
     point = transform(world.pose(1), np.array([0, 0.07, 0.025]))
-    return Scenario(Layout.of(world), config.camera.calibration.pose, noise_seed=seed, target=1, target_point=point)
+    return Scenario(Layout.of(world), config.calibration.pose, noise_seed=seed, target=1, target_point=point)
 
 
 def _printed(body: Body, rng: Generator) -> Body:

@@ -4,7 +4,6 @@ from collections.abc import Callable
 
 import numpy as np
 from scipy.interpolate import CubicHermiteSpline
-from scipy.spatial import ConvexHull
 
 from regrad.core.arrays import Array, Pose
 from regrad.core.box import Box
@@ -13,6 +12,7 @@ from regrad.core.frame import Intrinsics
 from regrad.core.poses import make_pose
 from regrad.motion.planner import Trajectory
 from regrad.robots.cell import CellFile
+from regrad.robots.model import hull_triangles
 from regrad.robots.robot import TOOL
 from regrad.sim import noise
 from regrad.sim.articulation import Articulation, Fingers
@@ -23,6 +23,7 @@ from regrad.sim.render.choose import make_renderer
 from regrad.sim.render.stage import Lighting, Picture, Prop, Skin
 from regrad.sim.scenario import Scenario
 from regrad.sim.world import TIMESTEP
+from regrad.view.shapes import ZONE_COLORS
 
 STEPS_PER_TICK = 2
 TICK = STEPS_PER_TICK * TIMESTEP
@@ -33,7 +34,6 @@ NOMINAL_EFFORTS = (1000, 1000, 600, 80, 80, 40)  # Nm, for a URDF that gives non
 CAMERA = Intrinsics.centred(525, 640, 480)
 ROBOT_LABEL = 254
 ARM_COLORS, HAND_COLOR = ((205, 210, 215), (125, 170, 205)), (55, 58, 62)
-ZONE_COLORS = {"aside": (176, 182, 188), "delivery": (120, 190, 130)}
 
 
 class Workcell:
@@ -89,6 +89,10 @@ class Workcell:
         pairs = zip(spline(np.maximum(times - TIMESTEP / 2, 0)).tolist(), speeds.tolist(), strict=True)
         self._setpoints = [(trajectory.end.tolist(), [0.0] * len(self._drives)), *reversed(list(pairs))]
 
+    def steer(self, joints: Array, speeds: Array) -> None:
+        """For the next tick, in place of a trajectory."""
+        self._setpoints = [(joints.tolist(), speeds.tolist())]
+
     def stop(self) -> None:
         self._setpoints = [(self.joints.tolist(), [0.0] * len(self._drives))]
 
@@ -121,15 +125,8 @@ def _link_skins(config: CellFile) -> list[tuple[str, Skin]]:
     skins, hand = [], {name for name, body in config.robot.bodies.items() if body == TOOL}
     for link in config.robot.model.links:
         for points in link.shapes:
-            hull = ConvexHull(points)
-            triangles = points[hull.simplices]
-            is_inverted = (
-                np.sum(np.cross(*(triangles[:, 1:] - triangles[:, :1]).swapaxes(0, 1)) * hull.equations[:, :3], axis=1)
-                < 0
-            )
-            triangles[is_inverted] = triangles[is_inverted, ::-1]
             color = HAND_COLOR if link.name in hand else ARM_COLORS[bool(np.ptp(points, axis=0).max() < 0.2)]
-            skins.append((link.name, Skin.wrapped(triangles, plain(color))))
+            skins.append((link.name, Skin.wrapped(hull_triangles(points), plain(color))))
     return skins
 
 

@@ -9,7 +9,10 @@ from PIL import Image
 
 from regrad.core.files import write_atomically
 from regrad.core.scene import Scene
+from regrad.recording.snapshot import encode_scene
 from regrad.view.overview import overview
+
+SNAPSHOT = "scene.npz"
 
 
 def save_results(scene: Scene, folder: Path) -> None:
@@ -20,4 +23,10 @@ def save_results(scene: Scene, folder: Path) -> None:
         content = io.BytesIO()
         image.save(content, "PNG", compress_level=1)
         write_atomically(folder / name, content.getvalue())
+    write_atomically(folder / SNAPSHOT, encode_scene(scene))
     write_atomically(folder / "scene.json", json.dumps(scene.to_json()).encode())
+
+
+def summary(scene: Scene) -> str:
+    graspable = sum(bool(found.grasps) for found in scene.objects)
+    return f"{len(scene.objects)} objects, {len(scene.graph.edges)} relations, {graspable} with grasps"

@@ -14,6 +14,8 @@ uint8 TABLE_MISMATCH=12
 uint8 HAND_NOT_EMPTY=13
 uint8 INTERNAL_ERROR=14
 uint8 SECOND_OBJECT=15
+uint8 PROTECTIVE_STOP=16
+uint8 BUSY=17
 
 uint8 code
 string message

@@ -1,4 +1,4 @@
-# look, pick, place or retry
+# look, plan, pick, check, place or retry; and end, whose message is the outcome
 string phase
 string message
 # 0 where the step concerns no one object.

@@ -1,10 +1,10 @@
 """The SAPIEN bridge: to the other nodes it looks like an arm, a gripper and a camera."""
 
+import atexit
 from pathlib import Path
 
 from builtin_interfaces.msg import Time
 from geometry_msgs.msg import Point, PointStamped, Vector3, Wrench, WrenchStamped
-from rclpy.clock import Clock, ClockType
 from regrad_interfaces import msg as interfaces
 from rosgraph_msgs.msg import Clock as ClockMessage
 from sensor_msgs.msg import CameraInfo, Image, JointState
@@ -14,11 +14,14 @@ from tf2_msgs.msg import TFMessage
 
 from regrad.core.errors import RegradError
 from regrad.core.poses import invert
+from regrad.sim.devices.fanuc import FanucServer
+from regrad.sim.devices.trx_s import TrxSServer
 from regrad.sim.film import Film
 from regrad.sim.referee import Referee
 from regrad.sim.scenario import demo_scenario
 from regrad.sim.workcell import CAMERA, TICK, Workcell
 from regrad_ros import isolation, messages
+from regrad_ros.images import image_message
 from regrad_ros.running import LATCHED, CellNode, inside, spin
 from regrad_ros.sim_controllers import SimControllers
 
@@ -39,6 +42,7 @@ class Bridge(CellNode):
         self._out = Path(self.declare_parameter("out", "out/demo").value)
         self._workcell, self._cycles = Workcell(self.config, scenario), 0
         self._referee, self._controllers = Referee(self._workcell), SimControllers(self, self._workcell)
+        self._joint_names = self._start_devices()
         self._film = Film(self._workcell) if self.declare_parameter("film", False).value else None
         if film := self._film:
             self._out.mkdir(parents=True, exist_ok=True)
@@ -49,18 +53,31 @@ class Bridge(CellNode):
         camera, base = self.config.camera, self.config.robot.base
         self._time = self.create_publisher(ClockMessage, "clock", 1)
         self._joints = self.create_publisher(JointState, "joint_states", 1)
-        self._wrench = self.create_publisher(WrenchStamped, inside(self.config.arm.wrench_topic), 1)
+        self._wrench = self.create_publisher(WrenchStamped, inside(self.config.arm.wrench_topic or "wrench"), 1)
         self._tf = self.create_publisher(TFMessage, "tf", 10)
         self._color, self._depth = (
             self.create_publisher(Image, inside(name), 2) for name in (camera.color_topic, camera.depth_topic)
         )
         self._info = self.create_publisher(CameraInfo, inside(camera.info_topic), 2)
-        camera_pose = messages.transform_message(camera.calibration.pose, self._header(base), messages.CAMERA_FRAME)
+        mount = self._header(self.config.robot.arm.flange if self.config.has_wrist_camera else base)
+        camera_pose = messages.transform_message(self.config.calibration.pose, mount, messages.CAMERA_FRAME)
         self.create_publisher(TFMessage, "tf_static", LATCHED).publish(TFMessage(transforms=[camera_pose]))
         click = PointStamped(header=self._header(base), point=Point(**messages.xyz_fields(scenario.target_point)))
         self.create_publisher(PointStamped, "~/target", LATCHED).publish(click)
         self.create_service(Trigger, "~/report", self._report)
-        self.create_timer(TICKS_PER_CYCLE * TICK, self._cycle, clock=Clock(clock_type=ClockType.STEADY_TIME))
+        self.every(TICKS_PER_CYCLE * TICK, self._cycle)
+
+    def _start_devices(self) -> set[str]:
+        """Put simulated devices behind the cell's own drivers. Returns the joints that no driver reports."""
+        config, names = self.config, {*self.config.robot.joint_names, self.config.robot.gripper.joint}
+        if config.arm.driver == "fanuc":
+            FanucServer(self._workcell, config.arm.ports)
+            names -= set(config.robot.joint_names)
+        if config.gripper.driver == "trx_s":
+            config.gripper.port.symlink_to(TrxSServer(self._workcell, config.gripper.can_id).port)
+            atexit.register(config.gripper.port.unlink)
+            names.remove(config.robot.gripper.joint)
+        return names
 
     def _header(self, frame: str = "") -> Header:
         return Header(stamp=Time(**messages.time_fields(self._workcell.time)), frame_id=frame)
@@ -70,14 +87,13 @@ class Bridge(CellNode):
         for _ in range(TICKS_PER_CYCLE):
             workcell.tick()
         self._time.publish(ClockMessage(clock=self._header().stamp))
-        names, positions = (
-            [*robot.joint_names, robot.gripper.joint],
-            [*workcell.joints.tolist(), workcell.fingers.position],
-        )
-        self._joints.publish(JointState(header=self._header(), name=names, position=positions))
+        positions = dict(zip(robot.joint_names, workcell.joints.tolist(), strict=True))
+        positions[robot.gripper.joint] = workcell.fingers.position
+        if names := [name for name in positions if name in self._joint_names]:
+            self._joints.publish(JointState(header=self._header(), name=names, position=[positions[n] for n in names]))
         force = Vector3(**messages.xyz_fields(workcell.wrist_force))
         self._wrench.publish(WrenchStamped(header=self._header(robot.arm.flange), wrench=Wrench(force=force)))
-        self._controllers.update()
+        self.check_waits()
         self._cycles += 1
         if self._cycles % CYCLES_PER_TF == 0 and self._tf.get_subscription_count():
             self._publish_links()
@@ -100,8 +116,8 @@ class Bridge(CellNode):
         picture, header = self._workcell.capture(), self._header(messages.CAMERA_FRAME)
         self._info.publish(messages.info_message(CAMERA, header))
         if picture.color is not None:
-            self._color.publish(messages.image_message(picture.color, header))
-        self._depth.publish(messages.image_message(picture.depth, header))
+            self._color.publish(image_message(picture.color, header))
+        self._depth.publish(image_message(picture.depth, header))
 
     def _report(self, _: Trigger.Request, response: Trigger.Response) -> Trigger.Response:
         """Save the simulator's truth and the animation. Succeeds if the target, and only it, was delivered."""

@@ -36,6 +36,19 @@ def free_domain() -> int:
     raise RegradError(f"the limit is {len(DOMAINS) - 1} simulations at once")
 
 
+def running_domain() -> int:
+    """That of the one simulation that is running."""
+    running = []
+    for domain in DOMAINS:
+        try:
+            claim(domain).close()
+        except RegradError:
+            running.append(domain)
+    if len(running) != 1:
+        raise RegradError(f"{len(running)} simulations are running; start exactly one, with `regrad-ros up`")
+    return running[0]
+
+
 def environment(domain: int) -> dict[str, str]:
     profile = str(Path(__file__).with_name("shared_memory.xml"))
     return {

@@ -1,13 +1,11 @@
 """Between the library's types and ROS messages."""
 
-import array
 from collections.abc import Sequence
 
 import numpy as np
 from builtin_interfaces.msg import Duration, Time
 from geometry_msgs import msg as geometry
 from regrad_interfaces import msg as interfaces
-from rosbags.image import message_to_cvimage
 from sensor_msgs.msg import CameraInfo, Image
 from std_msgs.msg import Header
 from trajectory_msgs.msg import JointTrajectory, JointTrajectoryPoint
@@ -20,8 +18,8 @@ from regrad.core.poses import from_quaternion, quaternion_of
 from regrad.core.scene import Grasp, Scene, SceneObject
 from regrad.motion.planner import Trajectory
 from regrad.sensors.lens import undistorted
+from regrad_ros.images import image_message, image_of
 
-ENCODINGS = {"uint8": "rgb8", "uint16": "16UC1", "int32": "32SC1", "float32": "32FC1"}
 CAMERA_FRAME = "camera_optical_frame"
 
 
@@ -52,41 +50,14 @@ def pose_of(message: geometry.Pose) -> Pose:
     return from_quaternion(vector_of(message.position), [*vector_of(message.orientation), message.orientation.w])
 
 
+def transform_of(message: geometry.Transform) -> Pose:
+    return from_quaternion(vector_of(message.translation), [*vector_of(message.rotation), message.rotation.w])
+
+
 def transform_message(pose: Pose, header: Header, child: str) -> geometry.TransformStamped:
     rotation = geometry.Quaternion(**xyz_fields(quaternion_of(pose)))
     transform = geometry.Transform(translation=geometry.Vector3(**xyz_fields(pose[:3, 3])), rotation=rotation)
     return geometry.TransformStamped(header=header, child_frame_id=child, transform=transform)
-
-
-def image_message(image: Array, header: Header) -> Image:
-    message = Image(
-        header=header,
-        height=image.shape[0],
-        width=image.shape[1],
-        encoding=ENCODINGS[image.dtype.name],
-        step=image[0].nbytes,
-    )
-    message.data = array.array("B", image.tobytes())  # any other type is checked byte by byte
-    return message
-
-
-def image_of(message: Image, encoding: str | None = None) -> Array:
-    try:
-        return np.asarray(message_to_cvimage(_Buffered(message), encoding))  # type: ignore[arg-type]
-    except (TypeError, ValueError) as error:
-        raise InputError(
-            f"cannot decode a {message.width}×{message.height} '{message.encoding}' image: {error}"
-        ) from error
-
-
-class _Buffered:
-    """An image message in the form that rosbags decodes."""
-
-    __msgtype__ = "sensor_msgs/msg/Image"
-
-    def __init__(self, message: Image) -> None:
-        vars(self).update({name: getattr(message, name) for name in message.get_fields_and_field_types()})
-        self.data = np.frombuffer(message.data, np.uint8)
 
 
 def info_message(camera: Intrinsics, header: Header) -> CameraInfo:
@@ -96,7 +67,7 @@ def info_message(camera: Intrinsics, header: Header) -> CameraInfo:
     )  # fmt: skip
 
 
-def frame_of(color: Image | None, depth: Image, info: CameraInfo, T_base_camera: Pose) -> Frame:
+def frame_of(color: Image | None, depth: Image, info: CameraInfo, T_base_camera: Pose | None) -> Frame:
     picture = image_of(color, "rgb8") if color and color.width else None
     frame = Frame(picture, image_of(depth), Intrinsics.from_matrix(info.k, info.width, info.height), T_base_camera)
     return undistorted(frame, info.distortion_model, list(info.d))
@@ -116,6 +87,8 @@ def scene_message(scene: Scene, header: Header) -> interfaces.Scene:
                 ],
                 rejection_reasons=list(found.rejected),
                 rejection_counts=list(found.rejected.values()),
+                blockers=list(found.blockers),
+                blocker_shares=list(found.blockers.values()),
             )
             for found in scene.objects
         ],
@@ -138,6 +111,7 @@ def scene_of(message: interfaces.Scene) -> Scene:
             found.id,
             tuple(Grasp(pose_of(g.pose), g.opening, g.width, g.score) for g in found.grasps),
             dict(zip(found.rejection_reasons, found.rejection_counts, strict=True)),
+            dict(zip(found.blockers, found.blocker_shares, strict=True)),
         )
         for found in message.objects
     )
@@ -153,6 +127,16 @@ def trajectory_message(trajectory: Trajectory, names: Sequence[str]) -> JointTra
         for time, positions, velocities in zip(*columns, strict=True)
     ]
     return JointTrajectory(joint_names=names, points=points)
+
+
+def plan_message(trajectories: Sequence[Trajectory], names: Sequence[str]) -> JointTrajectory:
+    """One after the other, to be shown."""
+    starts = np.cumsum([0, *(one.times[-1] for one in trajectories)])
+    pieces = [
+        (one.times[1:] + start, one.positions[1:], one.velocities[1:])
+        for one, start in zip(trajectories, starts, strict=False)
+    ]
+    return trajectory_message(Trajectory(*map(np.concatenate, zip(*pieces, strict=True))), names)
 
 
 def trajectory_of(message: JointTrajectory, names: Sequence[str], start: Array) -> Trajectory:

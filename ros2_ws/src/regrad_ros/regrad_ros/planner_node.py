@@ -1,8 +1,10 @@
 """The planner node: the pick loop behind the Retrieve and Clear actions."""
 
+import atexit
 import threading
 import traceback
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 from rclpy.action import ActionServer, CancelResponse, GoalResponse
@@ -11,13 +13,18 @@ from rclpy.task import Future
 from regrad_interfaces import msg as interfaces
 from regrad_interfaces.action import Clear, Retrieve
 from std_srvs.srv import Trigger
+from trajectory_msgs.msg import JointTrajectory
 
 from regrad.core.errors import Outcome, TaskError
-from regrad.picking.cell import Report, Step
+from regrad.motion.collision import CollisionModel
+from regrad.motion.embedded import EmbeddedPlanner
+from regrad.motion.planner import Planner as MotionPlanner
+from regrad.picking.cell import Phase, Report, Step
 from regrad.picking.picker import Picker
+from regrad.recording.recorder import Recorder
 from regrad_ros import messages
 from regrad_ros.ros_cell import RosCell
-from regrad_ros.running import CellNode, spin
+from regrad_ros.running import LATCHED, CellNode, spin
 
 
 class Planner(CellNode):
@@ -25,9 +32,10 @@ class Planner(CellNode):
 
     def __init__(self) -> None:
         super().__init__("planner")
-        self._cell = RosCell(self)
-        self._picker, self._is_busy, self._is_ending = Picker(self.config, self._cell), False, False
+        self._cell, self._is_busy, self._is_ending = RosCell(self), False, False
+        self._picker = Picker(self.config, self._cell, make_planner=self._make_planner)
         self._steps = self.create_publisher(interfaces.Step, "regrad/step", 10)
+        self._plans = self.create_publisher(JointTrajectory, "regrad/plan", LATCHED)
         group = ReentrantCallbackGroup()
         common = {"goal_callback": self._admit, "cancel_callback": self._cancel, "callback_group": group}
         self._servers = (
@@ -35,13 +43,27 @@ class Planner(CellNode):
             ActionServer(self, Clear, "regrad/clear", self._clear, **common),
         )
         self.create_service(Trigger, "regrad/zones_emptied", self._zones_emptied, callback_group=group)
+        self.create_service(Trigger, "regrad/stop", self._stop, callback_group=group)
         self.create_service(Trigger, "regrad/release", self._release, callback_group=group)
+
+    def _make_planner(self, model: CollisionModel, speed_share: float) -> MotionPlanner:
+        if self.config.arm.planner != "moveit":
+            return EmbeddedPlanner(model, speed_share)
+        from regrad_ros.moveit.planner import MoveItPlanner
+
+        atexit.register((planner := MoveItPlanner(model, speed_share)).close)
+        return planner
 
     def wind_down(self) -> None:
         self._is_ending = True
         self._cell.cancelled.set()
         if not self._is_busy:
             super().wind_down()
+
+    def _stop(self, _: Trigger.Request, response: Trigger.Response) -> Trigger.Response:
+        """Cancels the running goal, whoever sent it."""
+        self._cell.cancelled.set()
+        return Trigger.Response(success=True, message="stopping" if self._is_busy else "nothing was running")
 
     def _admit(self, _: Any) -> GoalResponse:
         if self._is_busy or self._is_ending:
@@ -55,25 +77,39 @@ class Planner(CellNode):
         return CancelResponse.ACCEPT
 
     async def _retrieve(self, goal: Any) -> Retrieve.Result:
-        def retrieve() -> Report:
-            point, base = goal.request.target_point, self.config.robot.base
-            if not goal.request.target_id and point.header.frame_id != base:
-                raise TaskError(Outcome.UNKNOWN_TARGET, f"give a target_id, or a target_point in the frame '{base}'")
-            return self._picker.retrieve(goal.request.target_id or messages.vector_of(point.point))
+        request, base = goal.request, self.config.robot.base
+        target = request.target_id or messages.vector_of(request.target_point.point)
 
-        return await self._execute(goal, Retrieve, retrieve)
+        def retrieve() -> Report:
+            if not request.target_id and request.target_point.header.frame_id != base:
+                raise TaskError(Outcome.UNKNOWN_TARGET, f"give a target_id, or a target_point in the frame '{base}'")
+            return self._picker.preview(target) if request.plan_only else self._picker.retrieve(target)
+
+        return await self._execute(goal, Retrieve, retrieve, f"retrieve {target}")
 
     async def _clear(self, goal: Any) -> Clear.Result:
-        return await self._execute(goal, Clear, self._picker.clear)
+        task = partial(self._picker.preview, None) if goal.request.plan_only else self._picker.clear
+        return await self._execute(goal, Clear, task, "clear")
 
-    async def _execute(self, goal: Any, action: Any, task: Callable[[], Report]) -> Any:
+    async def _execute(self, goal: Any, action: Any, task: Callable[[], Report], name: str) -> Any:
+        recorder, plan = None if goal.request.plan_only else Recorder(self.config, name), JointTrajectory()
+
         def on_step(step: Step) -> None:
-            message = interfaces.Step(phase=step.phase.value, message=step.message, object_id=step.object_id)
+            nonlocal plan
+            message = interfaces.Step(phase=step.phase.value, message=step.message, object_id=max(step.object_id, 0))
+            if step.trajectories:
+                self._plans.publish(plan := messages.plan_message(step.trajectories, self.config.robot.joint_names))
             self._steps.publish(message)
             goal.publish_feedback(action.Feedback(step=message))
+            if recorder:
+                recorder.on_step(step)
 
         self._picker.on_step = on_step
         report = await self._in_thread(task)
+        if recorder:
+            recorder.finish(report)
+            self._plans.publish(plan := JointTrajectory())
+        self._steps.publish(interfaces.Step(phase=Phase.END.value, message=f"{report.outcome.name}: {report.message}"))
         if report.outcome == Outcome.SUCCESS:
             goal.succeed()
         elif goal.is_cancel_requested:
@@ -81,7 +117,8 @@ class Planner(CellNode):
         else:
             goal.abort()
         outcome = interfaces.Outcome(code=report.outcome.value, message=report.message)
-        return action.Result(outcome=outcome, moved=report.moved, attempts=report.attempts)
+        order = [i for i in report.order if i > 0]
+        return action.Result(outcome=outcome, moved=report.moved, attempts=report.attempts, order=order, plan=plan)
 
     async def _zones_emptied(self, _: Trigger.Request, response: Trigger.Response) -> Trigger.Response:
         return await self._serve(self._picker.zones_emptied, response)
@@ -97,17 +134,17 @@ class Planner(CellNode):
             work()
             return Report(Outcome.SUCCESS, "done", (), 0)
 
-        report = await self._in_thread(task)
+        report = await self._in_thread(task, needs_everything=False)
         response.success, response.message = report.outcome == Outcome.SUCCESS, report.message
         return response
 
-    async def _in_thread(self, task: Callable[[], Report]) -> Report:
+    async def _in_thread(self, task: Callable[[], Report], needs_everything: bool = True) -> Report:
         """The executor stays free to take readings and cancels."""
         future = Future(executor=self.executor)
 
         def work() -> None:
             try:
-                self._cell.wait_until_ready()
+                self._cell.begin_task(needs_everything)
                 future.set_result(task())
             except TaskError as error:
                 future.set_result(Report(error.outcome, str(error), (), 0))

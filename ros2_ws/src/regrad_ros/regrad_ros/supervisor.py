@@ -20,6 +20,7 @@ def run(nodes: Sequence[NodeProcess]) -> int:
     for stop_signal in STOP_SIGNALS:
         signal.signal(stop_signal, lambda number, _: received.append(number))
     processes: dict[str, subprocess.Popen[bytes]] = {}
+    required = [node.name for node in nodes if node.is_required]
     try:
         for node in nodes:
             # In a session of its own, a node gets one signal from here, and not a second from the terminal.
@@ -27,18 +28,21 @@ def run(nodes: Sequence[NodeProcess]) -> int:
                 node.command, env=os.environ | node.environment, start_new_session=True, preexec_fn=end_with_parent
             )
         while not received:
-            for name, process in processes.items():
-                if (status := process.poll()) is not None:
-                    if name == "task" and status >= 0:
+            for name in required:
+                if (status := processes[name].poll()) is not None:
+                    if name in ("task", "capture") and status >= 0:
                         return status
                     print(f"error: the {name} node ended with status {status}", file=sys.stderr)
                     return 1
-            time.sleep(0.05)
+            time.sleep(0.02)
         return 128 + received[0]
     finally:
-        # In reverse, so that the planner can still reach the controllers to stop the arm.
+        # The planner and its watchdog go first, while they can still reach the controllers to stop the arm.
+        for name in ("planner", "watchdog"):
+            if name in processes:
+                processes[name].terminate()
         for process in reversed(processes.values()):
-            process.terminate()
+            process.send_signal(signal.SIGINT)  # `ros2 launch` passes only this one on
             try:
                 process.wait(GRACE_SECONDS)
             except subprocess.TimeoutExpired:

@@ -144,4 +144,14 @@
     <parent link="link_6"/><child link="tool0"/>
     <origin xyz="0 0 0" rpy="3.1415926535898 -1.5707963267949 0"/>
   </joint>
+  <link name="base"/>
+  <joint name="base_link-base" type="fixed">
+    <parent link="base_link"/><child link="base"/>
+    <origin xyz="0 0 0.45" rpy="0 0 0"/>
+  </joint>
+  <link name="flange"/>
+  <joint name="link_6-flange" type="fixed">
+    <parent link="link_6"/><child link="flange"/>
+    <origin xyz="0 0 0" rpy="0 0 0"/>
+  </joint>
 </robot>

@@ -124,4 +124,14 @@
     <parent link="wrist_3_link"/><child link="tool0"/>
     <origin xyz="0 0 0" rpy="0 0 0"/>
   </joint>
+  <link name="base"/>
+  <joint name="base_link-base" type="fixed">
+    <parent link="base_link"/><child link="base"/>
+    <origin xyz="0 0 0" rpy="0 0 3.14159265358979"/>
+  </joint>
+  <link name="flange"/>
+  <joint name="wrist_3_link-flange" type="fixed">
+    <parent link="wrist_3_link"/><child link="flange"/>
+    <origin xyz="0 0 0" rpy="0 -1.5707963267949 -1.5707963267949"/>
+  </joint>
 </robot>

@@ -7,6 +7,7 @@ gripper:
   model: robotiq_2f85
 camera:
   calibration: {xyz: [0.99, 0.0, 0.75], rpy: [-2.53, 0.0, 1.5708]}
+safety: {driver_timeout: 4, camera_timeout: 12, planner_timeout: 3}  # a busy computer stalls a simulation
 table_height: 0.0
 workspace: {min: [0.24, -0.3, -0.03], max: [0.76, 0.3, 0.5]}
 look_poses:

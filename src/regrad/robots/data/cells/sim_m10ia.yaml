@@ -7,6 +7,7 @@ gripper:
   model: thk_trx_s
 camera:
   calibration: {xyz: [1.34, 0.0, 0.75], rpy: [-2.53, 0.0, 1.5708]}
+safety: {driver_timeout: 4, camera_timeout: 12, planner_timeout: 3}  # a busy computer stalls a simulation
 table_height: 0.0
 workspace: {min: [0.59, -0.3, -0.03], max: [1.11, 0.3, 0.5]}
 look_poses:

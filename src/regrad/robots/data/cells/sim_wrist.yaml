@@ -8,6 +8,7 @@ gripper:
 camera:
   mount: flange
   calibration: {xyz: [0.0, -0.075, 0.045], rpy: [0.0, 0.0, 0.0]}
+safety: {driver_timeout: 4, camera_timeout: 12, planner_timeout: 3}  # a busy computer stalls a simulation
 table_height: 0.0
 workspace: {min: [0.24, -0.3, -0.03], max: [0.76, 0.3, 0.5]}
 look_poses:

@@ -1,0 +1,157 @@
+"""A Python client for the running system."""
+
+import operator
+import os
+import threading
+from collections import deque
+from collections.abc import Callable, Sequence
+from typing import Any, Self
+
+import numpy as np
+import rclpy
+from geometry_msgs.msg import Point, PointStamped
+from rclpy.action import ActionClient
+from rclpy.executors import SingleThreadedExecutor
+from rclpy.signals import SignalHandlerOptions
+from regrad_interfaces.action import Clear, Retrieve
+from regrad_interfaces.srv import Perceive
+from std_msgs.msg import Header
+from std_srvs.srv import Trigger
+
+from regrad.core.errors import InputError, Outcome, RegradError, TaskError
+from regrad.core.scene import Scene
+from regrad.picking.cell import Phase, Report, Step
+from regrad_ros import isolation, messages
+from regrad_ros.requests import REPLY_TIMEOUT, ask, wait
+
+PERCEPTION_TIMEOUT = 120.0  # s; the first look may compile
+SILENCE_TIMEOUT = 600.0  # s without a step
+
+OnStep = Callable[[Step], None]
+
+
+class Client:
+    """Its methods block. `cancel` may be called from another thread, and Ctrl-C in a task cancels it.
+
+    Args:
+        simulation: Talk to the simulation that runs on this computer. Otherwise, to the robot on the shell's domain.
+        timeout: Seconds to wait for the nodes to appear.
+        node: A node that some other thread spins, to use instead of a new one.
+    """
+
+    def __init__(self, simulation: bool = False, timeout: float = 30.0, node: Any = None) -> None:
+        self._thread: threading.Thread | None = None
+        self._timeout, self._node = timeout, node or self._start(simulation)
+        if node is None:
+            self._thread = threading.Thread(target=self._spin, daemon=True)
+            self._thread.start()
+        self._actions = {
+            kind: ActionClient(self._node, kind, f"regrad/{kind.__name__.lower()}") for kind in (Retrieve, Clear)
+        }
+        self._services = {
+            name: self._node.create_client(Trigger, f"regrad/{name}") for name in ("stop", "release", "zones_emptied")
+        }
+        self._services["perceive"] = self._node.create_client(Perceive, "regrad/perceive")
+        self._base: str | None = None
+
+    def scene(self) -> Scene:
+        """Perceive the next frame. Nothing moves."""
+        reply = self._call("perceive", Perceive.Request(), PERCEPTION_TIMEOUT)
+        if reply.outcome.code != Outcome.SUCCESS:
+            raise TaskError(Outcome(reply.outcome.code), reply.outcome.message)
+        self._base = reply.scene.header.frame_id
+        return messages.scene_of(reply.scene)
+
+    def retrieve(self, target: int | Sequence[float], plan_only: bool = False, on_step: OnStep | None = None) -> Report:
+        """The target is an id from `scene()`, or a point on it in the base frame."""
+        if np.shape(target) == ():
+            if not 0 < (number := operator.index(target)) < 2**32:  # type: ignore[arg-type]
+                raise InputError(f"there is no object {target}; ids start at 1")
+            return self._run(Retrieve, Retrieve.Goal(target_id=number, plan_only=plan_only), on_step)
+        if np.shape(target) != (3,):
+            raise InputError("a target is an id, or a point with x, y and z")
+        if self._base is None:
+            self.scene()
+        point = PointStamped(header=Header(frame_id=self._base), point=Point(**messages.xyz_fields(np.array(target))))
+        return self._run(Retrieve, Retrieve.Goal(target_point=point, plan_only=plan_only), on_step)
+
+    def clear(self, plan_only: bool = False, on_step: OnStep | None = None) -> Report:
+        return self._run(Clear, Clear.Goal(plan_only=plan_only), on_step)
+
+    def cancel(self) -> None:
+        """Stop the running task, whoever started it. The hand keeps its grip."""
+        self._trigger("stop")
+
+    def release(self) -> None:
+        """Open the hand where it is. Whatever it holds falls."""
+        self._trigger("release")
+
+    def zones_emptied(self) -> None:
+        self._trigger("zones_emptied")
+
+    def close(self) -> None:
+        if thread := self._thread:
+            self._thread = None
+            thread.join()
+            self._node.destroy_node()
+            self._node.context.shutdown()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def _start(self, simulation: bool) -> Any:
+        context, domain = rclpy.Context(), isolation.running_domain() if simulation else None
+        if domain:
+            # The middleware reads these when it starts; the domain is left alone, for the sake of other clients.
+            os.environ.update({k: v for k, v in isolation.environment(domain).items() if k != "ROS_DOMAIN_ID"})
+        rclpy.init(args=[], context=context, domain_id=domain, signal_handler_options=SignalHandlerOptions.NO)
+        namespace = isolation.NAMESPACE if simulation else "/"
+        node = rclpy.create_node(f"regrad_client_{os.getpid()}", context=context, namespace=namespace)
+        self._executor = SingleThreadedExecutor(context=context)
+        self._executor.add_node(node)
+        return node
+
+    def _spin(self) -> None:
+        while self._thread:
+            self._executor.spin_once(0.05)
+
+    def _call(self, name: str, request: Any, timeout: float) -> Any:
+        wait(self._services[name].service_is_ready, self._timeout, f"regrad/{name}; are the nodes running?")
+        reply = ask(self._node, self._services[name].call_async, request)
+        wait(reply.done, timeout, f"an answer from regrad/{name}")
+        return reply.result()
+
+    def _trigger(self, name: str) -> None:
+        if not (reply := self._call(name, Trigger.Request(), PERCEPTION_TIMEOUT)).success:
+            raise RegradError(reply.message)
+
+    def _run(self, kind: Any, request: Any, on_step: OnStep | None) -> Report:
+        client, steps = self._actions[kind], deque[Any]()
+        wait(client.server_is_ready, self._timeout, "the planner; are the nodes running?")
+        try:
+            sent = ask(self._node, client.send_goal_async, request, lambda update: steps.append(update.feedback.step))
+            wait(sent.done, REPLY_TIMEOUT, "the planner to take the goal")
+            if not sent.result().accepted:
+                return Report(Outcome.BUSY, "another task is running; cancel it first", (), 0)
+            answer = ask(self._node, sent.result().get_result_async)
+            while steps or not answer.done():
+                wait(lambda: steps or answer.done() or not client.server_is_ready(), SILENCE_TIMEOUT, "the planner")
+                if steps and (step := steps.popleft()) and on_step:
+                    on_step(Step(Phase(step.phase), step.message, step.object_id))
+                if not (answer.done() or client.server_is_ready()):
+                    raise TaskError(Outcome.MOTION_FAILED, "the planner has gone")
+        except BaseException:  # a script that ends must not leave the arm working
+            if self._services["stop"].service_is_ready():
+                self.cancel()
+            raise
+        result = answer.result().result
+        return Report(
+            Outcome(result.outcome.code),
+            result.outcome.message,
+            tuple(result.moved),
+            result.attempts,
+            tuple(result.order),
+        )

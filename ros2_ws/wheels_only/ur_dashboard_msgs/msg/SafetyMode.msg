@@ -1,0 +1,5 @@
+uint8 NORMAL=1
+uint8 REDUCED=2
+uint8 PROTECTIVE_STOP=3
+
+uint8 mode

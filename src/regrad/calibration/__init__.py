@@ -1,0 +1,1 @@
+"""Finding the camera's pose with a ChArUco board."""

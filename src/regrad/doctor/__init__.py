@@ -1,0 +1,1 @@
+"""Checks of an installation and a cell. None of them moves anything."""

@@ -1,0 +1,1 @@
+"""Keeping scenes and whole tasks on disk."""

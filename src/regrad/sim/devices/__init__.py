@@ -1,0 +1,1 @@
+"""The simulated arm and hand at the other end of their drivers' wires."""
