@@ -31,9 +31,9 @@ $(READY): $(SET_UP_FROM)
 	-@test -d .venv/first-run || $(BIN)/regrad demo --out .venv/first-run > /dev/null
 	touch $@
 
-# torch is left out, so that pip can choose the build that suits the machine.
-COMPILE := $(BIN)/uv pip compile --quiet --no-header --no-annotate --all-extras --excludes requirements/torch.txt \
-	pyproject.toml requirements/development.in
+# torch is left out, so that pip can choose the build that suits the machine. pyk4a builds only beside libk4a.
+COMPILE := $(BIN)/uv pip compile --quiet --no-header --no-annotate --extra ray --extra realsense \
+	--excludes requirements/torch.txt pyproject.toml requirements/development.in
 pins: $(READY)
 	$(COMPILE) requirements/wheels.in --python-version 3.11 -o requirements/wheels.txt
 	$(COMPILE) requirements/sourced_ros.in --python-version 3.12 -o requirements/sourced_ros.txt

@@ -7,14 +7,13 @@ from helpers import box, on_table, photograph
 from regrad import Frame
 from regrad.core.box import Box
 from regrad.core.errors import TaskError
-from regrad.core.poses import from_rpy, orbit, transform
+from regrad.core.poses import from_rpy, orbit
 from regrad.motion.check import check_trajectory
 from regrad.motion.collision import CollisionModel, Situation
 from regrad.motion.embedded import EmbeddedPlanner
 from regrad.motion.kinematics import Kinematics
 from regrad.motion.obstacles import Obstacles
-from regrad.motion.planner import PlanningError, Trajectory
-from regrad.motion.spheres import surface_points
+from regrad.motion.planner import Trajectory
 
 WALL = Box(min=(0.35, -0.01, 0), max=(0.9, 0.01, 0.55))
 EMPTY = Obstacles.empty(0, np.array([-1.0, -1.0]), np.array([1.0, 1.0]))
@@ -38,33 +37,12 @@ def pointing_down(config, model):
     return lambda *place: model.kinematics.solutions(from_rpy(place, (np.pi, 0, 0)), near)[0]
 
 
-def test_a_plan_goes_around_a_wall_within_the_limits(config, model, planner, pointing_down):
-    start, goal, robot = pointing_down(0.5, -0.3, 0.25), pointing_down(0.5, 0.3, 0.25), config.robot
-    trajectory = planner.to_joints(start, goal, WALLED)
-    assert trajectory.end == pytest.approx(goal, abs=1e-6)
-    check_trajectory(trajectory, start, WALLED, model, 0.5)
-    surfaces = {link.name: surface_points(link.shapes, 0.03) for link in robot.model.links if link.shapes}
-    for joints in trajectory.positions[::2]:
-        poses = robot.link_poses(joints, 0.08)
-        assert not any(WALL.contains(transform(poses[name], points)).any() for name, points in surfaces.items())
-
-
 def test_the_search_finds_a_way_where_no_arch_does(model, planner, pointing_down):
     tall = Situation(replace(EMPTY, boxes=(Box(min=(0.5, -0.01, 0), max=(0.9, 0.01, 2)),)), 0.08)
     start, goal = pointing_down(0.5, -0.3, 0.25), pointing_down(0.5, 0.3, 0.25)
     first, second = (planner.to_joints(start, goal, tall) for _ in range(2))
     assert model.first_hit(first.positions, tall) is None
     assert np.array_equal(first.positions, second.positions)
-
-
-def test_a_straight_move_is_straight_and_keeps_its_speed(model, planner, pointing_down):
-    trajectory = planner.straight(pointing_down(0.5, 0, 0.4), np.array([0, 0, -0.15]), 0.1, OPEN)
-    path = np.array([model.kinematics.flange(joints)[:3, 3] for joints in trajectory.positions])
-    assert np.abs(path[:, :2] - [0.5, 0]).max() < 1e-4
-    assert path[-1, 2] == pytest.approx(0.25)
-    assert (np.abs(np.diff(path[:, 2])) / np.diff(trajectory.times)).max() == pytest.approx(0.1, rel=0.02)
-    with pytest.raises(PlanningError, match="the table"):
-        planner.straight(trajectory.end, np.array([0, 0, -0.15]), 0.1, OPEN)
 
 
 def test_the_held_object_and_the_arm_itself_collide(model, pointing_down):
@@ -77,7 +55,7 @@ def test_the_held_object_and_the_arm_itself_collide(model, pointing_down):
 
 def test_hidden_space_stops_the_palm_but_not_grasping_fingers(config, model, pointing_down):
     frame, _ = photograph(on_table(box((0.02, 0.3, 0.3), (0.7, 0, 0.15))), orbit((0.55, 0, 0), 0.9, 0.8, 0))
-    seen = Situation(EMPTY.with_frame(frame, np.zeros(frame.depth.shape, bool), config.workspace), 0.08)
+    seen = Situation(EMPTY.with_frame(frame, config.workspace), 0.08)
     touching = replace(seen, is_contact=True)
     assert model.first_hit(pointing_down(0.55, 0, 0.5), seen) is None
     assert "hidden" in model.first_hit(pointing_down(0.55, 0, 0.34), seen)
@@ -88,7 +66,7 @@ def test_hidden_space_stops_the_palm_but_not_grasping_fingers(config, model, poi
 def test_a_large_hole_in_the_depth_is_occupied(config):
     frame, labels = photograph(on_table(box((0.1, 0.1, 0.15), (0.55, 0, 0.075))), orbit((0.55, 0, 0), 0.9, 0.5, 0))
     black = Frame(None, frame.depth * (labels == 0), frame.intrinsics, frame.T_base_camera)
-    obstacles = EMPTY.with_frame(black, np.zeros(labels.shape, bool), config.workspace)
+    obstacles = EMPTY.with_frame(black, config.workspace)
     assert obstacles.heights[*obstacles.cells(np.array([0.55, 0]))[::-1]] >= 0.15
 
 

@@ -37,11 +37,12 @@ def frames_of_kinect_recording(path: Path, hints: Hints) -> Iterator[SavedFrame]
             if "DEPTH" not in tracks or calibration is None:
                 raise InputError(f"{path} is not an Azure Kinect recording with a depth track and its calibration")
             depth, color = tracks["DEPTH"], tracks.get("COLOR")
-            rig = _rig(path, calibration, depth, color)
+            codec = color.codec_context if color else None
+            rig = _rig(path, calibration, depth.codec_context, codec)
+            layout = (codec.name, codec.pix_fmt) if codec else None
             delay = float(file.metadata.get("K4A_DEPTH_DELAY_NS", 0)) * 1e-9
             packets = file.demux([track for track in (depth, color) if track])
             for index, (stamp, raw, picture) in enumerate(_captures(packets, depth.index, delay)):
-                layout = (color.codec_context.name, color.codec_context.pix_fmt) if color else None
                 read = partial(_read, path, rig, raw, picture, layout, hints)
                 yield SavedFrame(f"{path.stem}/{index:06d}", path.parent, read, stamp)
     except av.FFmpegError as error:

@@ -25,7 +25,10 @@ class Rig:
     T_color_depth: Pose
 
     def frame(self, color: Array | None, depth: Array, T_base_color: Pose | None = None) -> Frame:
-        """From raw RGB and depth in metres, the frame of a pinhole camera where the colour camera is."""
+        return Frame(*self.register(color, depth), T_base_color, check_unit=False)
+
+    def register(self, color: Array | None, depth: Array) -> tuple[Array | None, Array, Intrinsics]:
+        """From raw RGB and depth in metres, the images of a pinhole camera where the colour camera is."""
         for name, image, camera in (("colour", color, self.color.pinhole), ("depth", depth, self.depth.pinhole)):
             if image is not None and image.shape[:2] != (camera.height, camera.width):
                 raise InputError(
@@ -37,8 +40,7 @@ class Rig:
         if camera.width > MAX_WIDTH:
             camera = camera.resized(MAX_WIDTH, round(camera.height * MAX_WIDTH / camera.width))
             color = None if color is None else resized(color, camera.width, camera.height)
-        redrawn = redraw(self.depth.rays, depth, self.T_color_depth, camera)
-        return Frame(color, redrawn, camera, T_base_color, check_unit=False)
+        return color, redraw(self.depth.rays, depth, self.T_color_depth, camera), camera
 
 
 def resized(color: Array, width: int, height: int) -> Array:

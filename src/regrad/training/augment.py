@@ -15,6 +15,7 @@ SENSOR_SHARES = {
     noise.protocol: 0.28,
 }
 NO_COLOR_SHARE = 0.15
+SLIVER_WIDTH, SLIVER_REACH = (0.003, 0.012), (0.015, 0.08)  # m
 
 
 def random_sensor(rng: Generator) -> noise.Sensor:
@@ -26,6 +27,22 @@ def misjudged(T_table_camera: Pose, distance: float, rng: Generator) -> Pose:
     pivot = T_table_camera[:3, 3] + distance * T_table_camera[:3, 2]
     tilt = from_rpy(pivot + np.array([0, 0, rng.normal(0, 0.0015)]), rng.normal(0, 0.004, 3))
     return tilt @ from_rpy(-pivot, (0, 0, 0)) @ T_table_camera
+
+
+def with_slivers(instances: Array, pixel: float, count: int, rng: Generator) -> tuple[Array, dict[int, int]]:
+    """Masks as a segmenter gets them wrong on real frames: strips of an object's rim have ids of their own.
+
+    `pixel` is a pixel's size in metres. Also returns the object that each sliver was cut from.
+    """
+    instances, hosts, ids = instances.copy(), {}, np.unique(instances[instances > 0])
+    for number, host in enumerate(rng.permutation(ids)[:count], instances.max() + 1):
+        own = instances == host
+        inward = cv2.distanceTransform(np.pad(own, 1).astype(np.uint8), cv2.DIST_L2, 3)[1:-1, 1:-1]
+        rim = np.argwhere(own & (inward <= max(rng.uniform(*SLIVER_WIDTH) / pixel, 1)))
+        strip = rim[np.linalg.norm(rim - rng.choice(rim), axis=1) < rng.uniform(*SLIVER_REACH) / pixel]
+        if len(strip) < own.sum() / 4:
+            instances[*strip.T], hosts[number] = number, int(host)
+    return instances, hosts
 
 
 def photographed(color: Array | None, is_registered: bool, rng: Generator) -> Array | None:

@@ -16,24 +16,35 @@ from regrad.perception.cloud import Cloud
 from regrad.perception.learned.relation_inputs import MIRRORED, relation_inputs, view_axes
 from regrad.perception.learned.relations import RelationNet
 from regrad.sim.surroundings import TABLE_HEIGHT
+from regrad.training.augment import with_slivers
 from regrad.training.observe import observed
 
 BATCH = 16  # views
 JITTER = 0.04
+SLIVERS = (0, 0, 0, 0, 0, 1, 1, 2, 3)  # in a view
 TOUCH_WEIGHT, HINT_WEIGHT = 0.6, 0.5
 
 
 def relation_examples(scene: SceneFile, view: int, rng: Generator) -> dict[str, Array]:
-    """An object's hints are its centre of mass from the middle of what is seen, and how low it reaches."""
-    cloud = Cloud(*observed(scene.view(view, with_color=False), rng))
+    """An object's hints are its centre of mass from the middle of what is seen, and how low it reaches.
+
+    A sliver rests on nothing and carries nothing: its host does.
+    """
+    table, instances = observed(scene.view(view, with_color=False), rng)
+    if not instances.any():
+        return {}
+    pixel = float(np.median(table.frame.depth[instances > 0])) / table.frame.intrinsics.fx
+    instances, hosts = with_slivers(instances, pixel, rng.choice(SLIVERS), rng)
+    cloud = Cloud(table, instances)
     if len(cloud.members) < 2 or not len((given := relation_inputs(cloud)).ends):
         return {}
     ids, edges, (touching, centres, bottoms) = list(cloud.members), scene.graph.edges, _truth(scene.path)
     pairs = [(ids[upper], ids[lower]) for upper, lower in given.ends]
     T_table_world = invert(cloud.table.T_scene_table)
-    offsets = np.array([transform(T_table_world, centres[i]) - cloud.of(i).mean(axis=0) for i in ids])
-    lowest = np.array([bottoms[i] for i in ids])
+    offsets = np.array([transform(T_table_world, centres[hosts.get(i, i)]) - cloud.of(i).mean(axis=0) for i in ids])
+    lowest = np.array([bottoms[hosts.get(i, i)] for i in ids])
     hints = np.column_stack([np.tanh(offsets @ view_axes(cloud) / 0.04) * 2, np.tanh(lowest / 0.003), lowest / 0.04])
+    touching = touching | set(hosts.items())
     labels = [(pair in edges, pair in touching or pair[::-1] in touching) for pair in pairs]
     return {**vars(given), "hints": hints.astype(np.float32), "labels": np.array(labels, np.float32)}
 

@@ -1,0 +1,1 @@
+"""Planning with MoveIt 2, which runs in a process of its own."""
