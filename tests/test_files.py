@@ -4,14 +4,16 @@ import json
 import shutil
 import struct
 import zlib
+from pathlib import Path
+from types import SimpleNamespace
 
 import cv2
 import numpy as np
+import open3d as o3d
 import pytest
-from helpers import regrad
+from helpers import doc_example, photograph, regrad, save_frame, tower_and_neighbour
 from mcap.writer import Writer as McapWriter
 from PIL import Image
-from pypcd4 import Encoding, PointCloud
 from rosbags import rosbag1, rosbag2
 from rosbags.typesys import Stores, get_types_from_msg, get_typestore
 
@@ -88,10 +90,13 @@ def test_the_usual_names(tmp_path, names):
         ("depth.npy", np.where(DEPTH > 0, DEPTH, np.inf).astype(">f8")[None], None),
         ("depth.npy", DEPTH.astype(np.int64), None),
         ("depth.tiff", METRES, None),
+        ("depth.tiff", cv2.imencode(".tiff", DEPTH / 1000)[1].tobytes(), None),
+        ("depth.npy", DEPTH.astype(np.float16), None),
         ("depth.png", np.where(DEPTH > 0, DEPTH, 65535).astype(np.uint16), None),
         ("depth.png", DEPTH * 10, 0.0001),
         ("depth.png", DEPTH * 5, 5000),
     ],
+    ids=lambda value: "file" if isinstance(value, bytes) else None,
 )
 def test_depth_in_any_format_and_unit(tmp_path, name, depth, scale):
     folder = frame_folder(tmp_path, {"depth.png": COLOR} | {name: depth})  # a picture of it often lies beside an array
@@ -107,6 +112,9 @@ PINHOLE = {"width": 160, "height": 120, "fx": 130, "fy": 131}
     ("name", "content"),
     [
         ("camera_info.txt", ECHO * 2 + ECHO[:70]),
+        ("camera_info.yaml", "A message was lost!!!\n\ttotal count change:1\n\ttotal count: 1---\n" + ECHO),
+        ("calib.yml", "%YAML:1.0\n---\n" + ROS_YAML.replace("matrix:", "matrix: !!opencv-matrix")),
+        ("K.txt", f"K = np.{CAMERA.matrix!r}  # 1,5 m"),
         ("camera_info.yaml", f"height: 120\nwidth: 160\nD: [0.0, 0.0, 0.0, 0.0, 0.0]\nK: {K}\n---\n".encode("utf-16")),
         ("intrinsic.json", {"width": 160, "height": 120, "intrinsic_matrix": CAMERA.matrix.T.ravel().tolist()}),
         ("intrinsics.json", PINHOLE | {"ppx": 78.5, "ppy": 60.25, "model": "distortion.none", "coeffs": [0] * 5}),
@@ -121,13 +129,24 @@ def test_intrinsics_as_each_tool_saves_them(tmp_path, name, content):
     assert_is_the_scene(read_frame(frame_folder(tmp_path, {"camera_info.yaml": None} | {name: content})))
 
 
-def test_a_bop_scene_has_a_matrix_and_a_unit_for_each_image(tmp_path):
+@pytest.mark.parametrize("distortion", [{"coeffs": [0.2, -0.1, 0, 0.01, 0]}, {"k1": 0.2, "k2": -0.1, "p2": 0.01}])
+def test_distortion_is_undone(tmp_path, distortion):
+    pixels = np.indices((160, 120), np.float32).T.reshape(-1, 1, 2)
+    slopes = cv2.undistortPoints(pixels, CAMERA.matrix, np.array([0.2, -0.1, 0, 0.01])).reshape(120, 160, 2)
+    depth, color = table_with_box(SimpleNamespace(rays=np.dstack([slopes, np.ones((120, 160))])))
+    intrinsics = PINHOLE | {"cx": 78.5, "cy": 60.25} | distortion
+    frame = read_frame(save(tmp_path, {"depth.png": depth, "rgb.png": color, "camera.json": intrinsics}))
+    assert np.percentile(np.abs(frame.depth - METRES)[frame.depth > 0], 98) < 0.003
+
+
+def test_a_bop_scene_has_a_matrix_and_a_unit_for_each_image(tmp_path, caplog):
     cameras = {"2": {"cam_K": K, "depth_scale": 0.1}, "10": {"cam_K": K, "depth_scale": 1.0}}
     images = {"depth/000002.png": DEPTH * 10, "depth/000010.png": DEPTH, "rgb/000002.png": COLOR}
     first, second = frames_in(save(tmp_path / "scene", images | {"scene_camera.json": cameras}))
     assert (first.name, second.name) == ("scene/000002", "scene/000010")
     assert_is_the_scene(first.read())
     assert_is_the_scene(second.read(), color=False)
+    assert "000010.png: no colour image" in caplog.text
 
 
 def test_colour_at_another_resolution(tmp_path, caplog):
@@ -152,13 +171,19 @@ def png_header(width, height):
         ({"depth.png": DEPTH * 10}, r"outside 0.15–4.0 m.*--depth-scale.*0.0001 for 0.1 mm"),
         ({"depth.png": DEPTH // 10}, r"--depth-scale \(0.01 for cm\)"),
         ({"depth.png": (DEPTH // 4).astype(np.uint8)}, "8-bit.*--depth"),
+        ({"depth.png": DEPTH // 4}, "8-bit.*--depth"),
+        ({"depth.tif": np.zeros((40, 4097), np.uint16)}, "4097×40; the limit"),
+        ({"depth.tif": b"II*\0"}, "not a readable TIFF"),
+        ({"color.png": None, "color.npy": np.zeros((240, 320, 3), int)}, "not uint8.*--color"),
         ({"depth.png": COLOR}, "colourised.*--depth"),
         ({"depth.png": png_header(4097, 100)}, "4097×100; the limit"),
         ({"depth.png": png_header(60000, 60000)}, "the limit"),
         ({"depth.npy": np.array([{}])}, "not a NumPy file of plain numbers"),
         ({"camera_info.yaml": ROS_YAML.replace(": 160", ": 320")}, "for 320×120.*--intrinsics"),
         ({"camera_info.yaml": None, "K.txt": "260 0 160 0 260 120 0 0 1"}, "another resolution.*--intrinsics"),
-        ({"camera_info.yaml": None, "K.txt": PLAIN.replace(".", ",")}, "11 numbers"),
+        ({"camera_info.yaml": None, "K.txt": PLAIN.replace(".", ",")}, "line 1 has 78,5; write decimals with a point"),
+        ({"camera_info.yaml": None, "K.csv": PLAIN.replace(" ", ",").replace("131", "#N/A")}, "line 2.*#N/A"),
+        ({"camera_info.yaml": None, "K.txt": PLAIN.replace("131", "nan")}, "nan where a number belongs"),
         ({"camera_info.yaml": None}, "--intrinsics"),
         ({"camera_info.yaml": ROS_YAML + "#" * 10**6}, "larger than 1 MB"),
         ({"camera_info.yaml": "k: !!python/object/apply:os.getcwd []"}, "cannot parse"),
@@ -177,14 +202,17 @@ def test_what_is_only_doubtful_gets_a_warning(tmp_path, caplog):
     assert "--depth-scale" in caplog.text
     read_frame(frame_folder(tmp_path / "b", {"camera_info.yaml": None, "K.txt": PLAIN.replace("78.5", "60")}))
     assert "--intrinsics" in caplog.text
+    read_frame(frame_folder(tmp_path / "c", {"depth.npy": METRES / METRES.max()}))
+    assert "scaled to 0–1" in caplog.text
 
 
-def save_cloud(path, points, form, grid=(120, 160)):
+def save_cloud(path, points, form):
     colors = COLOR.reshape(-1, 3)[: len(points)]
     if path.suffix == ".pcd":
-        cloud = PointCloud.from_xyzrgb_points(np.column_stack([points, PointCloud.encode_rgb(colors)]))
-        cloud.metadata.height, cloud.metadata.width = grid
-        cloud.save(path, Encoding(form))
+        cloud = o3d.geometry.PointCloud(o3d.utility.Vector3dVector(points.astype(float)))
+        cloud.colors = o3d.utility.Vector3dVector(colors / 255)
+        o3d.io.write_point_cloud(str(path), cloud, write_ascii=form == "ascii", compressed="compressed" in form)
+        path.write_bytes(path.read_bytes().replace(b"WIDTH 19200\nHEIGHT 1\n", b"WIDTH 160\nHEIGHT 120\n"))
         return path
     rows = np.rec.fromarrays([*points.T, *colors.T], "<f4,<f4,<f4,u1,u1,u1")
     header = f"ply\nformat {form} 1.0\nelement vertex {len(points)}\n"
@@ -203,6 +231,7 @@ POINTS = (CAMERA.rays * np.where(DEPTH > 0, METRES, np.nan)[..., None]).reshape(
 @pytest.mark.parametrize(
     ("name", "form", "factor"),
     [
+        ("a.pcd", "ascii", 1),
         ("a.pcd", "binary", 1),
         ("a.pcd", "binary_compressed", 1000),
         ("a.ply", "ascii", 1),
@@ -223,6 +252,11 @@ def test_colour_in_the_text_that_pcl_writes(tmp_path):
     rows = "".join(f"{x} {y} {z} {rgb}\n" for (x, y, z), rgb in zip(POINTS, packed, strict=True))
     save(tmp_path, {"a.pcd": f"{header}VIEWPOINT 0 0 0 1 0 0 0\nPOINTS 19200\nDATA ascii\n{rows}"})
     assert_is_the_scene(next(frames_in(tmp_path / "a.pcd")).read())
+
+
+def test_a_cloud_of_doubles_without_colour(tmp_path):
+    o3d.t.io.write_point_cloud(str(tmp_path / "a.pcd"), o3d.t.geometry.PointCloud(POINTS.astype(float)))
+    assert_is_the_scene(next(frames_in(tmp_path / "a.pcd")).read(), color=False)
 
 
 def test_a_cloud_from_a_distorted_lens_keeps_its_shape(tmp_path):
@@ -398,7 +432,26 @@ def test_the_real_bin_needs_its_unit_and_has_its_pose(data):
     frames = {saved.name: saved.read() for saved in frames_in(data / "frames/bin", Hints(depth_scale=0.0001))}
     assert list(frames) == ["bin/background-0", "bin/input-0"]
     assert np.array_equal(frames["bin/input-0"].color, Image.open(data / "frames/bin/input-0.color.png"))
-    assert np.ptp(frames["bin/background-0"].points[200:400:20, 280:400:20, 2]) < 0.03  # the bin's floor is level
+    assert np.median(frames["bin/input-0"].depth[200:400, 280:400]) == pytest.approx(0.8, abs=0.05)
+    assert frames["bin/input-0"].T_base_camera == pytest.approx(
+        np.loadtxt(data / "frames/bin/camera-0.pose.txt"), abs=1e-4
+    )
+
+
+def test_the_command_reads_the_real_examples(data, tmp_path):
+    result = regrad(
+        "perceive", data / "frames/bin", data / "recordings", "--every", 3, "--out", tmp_path, *QUICK, status=1
+    )
+    assert "--depth-scale" in result.stderr
+    assert (tmp_path / "recordings/azure_kinect/recording/000000/overview.png").is_file()
+    (realsense,) = (data / "recordings").glob("*/*.bag")
+    regrad("perceive", realsense, "--every", 2, "--out", tmp_path, *QUICK)
+    with np.load(tmp_path / realsense.stem / "000000/scene.npz") as stored:
+        assert stored["color"].shape == (480, 640, 3)
+    regrad(
+        "perceive", "--depth", data / "frames/bin/input-0.depth.png", "--depth-scale", 1e-4, "--out", tmp_path, *QUICK
+    )
+    assert json.loads((tmp_path / "input-0/scene.json").read_text())["frame"] == "base"
 
 
 def test_the_command_does_a_mixed_batch_past_its_bad_frames(tmp_path):
@@ -428,3 +481,26 @@ def test_the_command_takes_files_of_any_name(tmp_path):
     regrad("perceive", *options, "--depth-scale", 0.000125, *QUICK)
     (found,) = json.loads((tmp_path / "out/a/scene.json").read_text())["objects"]
     assert found["centre"][:2] == pytest.approx([0, 0], abs=0.01)
+
+
+def test_the_command_takes_a_bags_topics_and_frame_and_writes_what_the_manual_says(tmp_path):
+    options = ["--depth-topic", "/camera/depth/image_rect_raw", "--info-topic", "/camera/color/camera_info"]
+    options += ["--color-topic", "/camera/color/image_raw", "--base-frame", "flange", "--every", 3]
+    bag = realsense_ros()
+    bag.link("/tf_static", 9, "color", "depth", np.eye(4))
+    regrad("perceive", bag.write(tmp_path / "run"), *options, "--out", tmp_path / "out", *QUICK)
+    folder, manual = tmp_path / "out/run/000000", (Path(__file__).parents[1] / "docs/perception.md").read_text()
+    scene = json.loads((folder / "scene.json").read_text())
+    with np.load(folder / "scene.npz") as stored:
+        assert stored["depth"] == pytest.approx(METRES + 0.059, abs=1e-4)
+        assert stored["T_base_camera"] == pytest.approx(POSE)
+        names = [*stored, *scene, *scene["objects"][0], *(path.name for path in folder.iterdir())]
+    assert [name for name in names if f"`{name}`" not in manual] == []
+
+
+def test_the_manuals_library_example(tmp_path, monkeypatch, capsys):
+    save_frame(photograph(tower_and_neighbour())[0], tmp_path / "frames/first")
+    monkeypatch.chdir(tmp_path)
+    exec(doc_example("docs/perception.md", "read_frame("), {})
+    assert "rests on" in (printed := capsys.readouterr().out)
+    assert "grasp at" in printed

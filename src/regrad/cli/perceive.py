@@ -89,7 +89,7 @@ class _Batch:
 
     def add(self, saved: "SavedFrame") -> None:
         from regrad.sensors.images import read_image
-        from regrad.view.results import save_results
+        from regrad.view.results import save_results, summary
 
         folder, masks = self._out / saved.name, self._masks and saved.folder / self._masks
         try:
@@ -105,8 +105,7 @@ class _Batch:
             self.report(error, saved.name)
             return
         save_results(scene, folder)
-        graspable = sum(bool(found.grasps) for found in scene.objects)
-        print(f"{folder}: {len(scene.objects)} objects, {len(scene.graph.edges)} relations, {graspable} with grasps")
+        print(f"{folder}: {summary(scene)}")
 
     def report(self, error: Exception, subject: object) -> None:
         is_named = re.search(rf"(^|/){re.escape(str(subject))}[/: ]", str(error))

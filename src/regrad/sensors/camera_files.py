@@ -25,6 +25,9 @@ CAMERA_FILE_SUFFIXES = (".yaml", ".yml", ".json", ".txt", ".csv", ".npy")
 MATRIX_KEYS = ("camera_matrix", "k", "cam_k", "intrinsic_matrix", "intrinsics", "intrinsic")
 DISTORTION_KEYS = ("distortion_coefficients", "d", "coeffs", "dist_coeffs", "dist_coeff", "distortion", "dist")
 SECTIONS = ("intrinsic", "intrinsics", "camera", "color", "color_intrinsics")
+COEFFICIENT_KEYS = ("k1", "k2", "p1", "p2", "k3", "k4", "k5", "k6")
+NOT_YAML = re.compile(rb"!!opencv-matrix|A message was lost!!!\s+total count change: ?\d+\s+total count: \d+")
+"""OpenCV's own tag, and a notice that `ros2 topic echo` prints among the messages."""
 BOP_SCALES = (0.01, 10)  # BOP's depth_scale is in millimetres; as metres, or units per metre, these fit no camera
 
 
@@ -85,9 +88,20 @@ def _parse(content: bytes, suffix: str) -> Any:
         return json.loads(content, object_pairs_hook=_unique_keys)
     if suffix in (".yaml", ".yml") or re.search(rb"(?m)^[^#:\n]{1,80}:", content):
         # `ros2 topic echo` writes one document a message.
-        return next(YAML(typ="safe", pure=True).load_all(content), None)
-    text = re.sub(r"#.*", "", content.decode("utf-8-sig"))
-    return [float(number) for number in re.findall(r"""[^\s,;"\[\]]+""", text)]
+        return next(YAML(typ="safe", pure=True).load_all(NOT_YAML.sub(b"", content)), None)
+    lines = content.decode("utf-8-sig").splitlines()
+    return [value for number, line in enumerate(lines, 1) for value in _row(line, number)]
+
+
+def _row(line: str, number: int) -> list[float]:
+    """One line of a plain matrix, which may be as NumPy prints it. A spreadsheet's `#N/A` is not a comment."""
+    line = re.sub(r"^\s*#.*|#(\s.*|$)|^(\w+ *= *)?(np\.)?array", "", line)
+    if (comma := re.search(r"\d{1,20},\d{1,20}", line)) and re.search(r"\d[\s;]+-?\d", line):
+        raise ValueError(f"line {number} has {comma[0]}; write decimals with a point")
+    try:
+        return [float(word) for word in re.findall(r"""[^\s,;"()\[\]]+""", line)]
+    except ValueError as error:
+        raise ValueError(f"line {number}: {error}; a plain matrix has only numbers, and comments after '# '") from error
 
 
 def _unique_keys(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
@@ -129,11 +143,12 @@ def _calibration(fields: dict[str, Any]) -> Calibration:
     if unit is not None:
         unit = unit * MILLIMETRE if BOP_SCALES[0] <= unit <= BOP_SCALES[1] else checked_unit(unit)
     model = first("distortion_model", "model")
+    named = [first(key) or 0 for key in COEFFICIENT_KEYS if any(map(first, COEFFICIENT_KEYS))]
     calibration = Calibration(
         matrix,
         (int(width), int(height)) if width and height else None,
         realsense_model(model, is_depth=False) if model and isinstance(model, str) else "plumb_bob",
-        tuple(_numbers(first(*DISTORTION_KEYS) or []).tolist()),
+        tuple(_numbers(first(*DISTORTION_KEYS) or named).tolist()),
         unit,
     )
     calibration.lens(1, 1)  # so that a fault is reported with this file's name
@@ -153,6 +168,8 @@ def _camera_matrix(values: Any) -> Array:
     numbers = _numbers(values)
     if numbers.size not in (9, 12, 16):
         raise InputError(f"the camera matrix has {numbers.size} numbers, not the nine fx 0 cx, 0 fy cy, 0 0 1")
+    if not np.isfinite(numbers).all():
+        raise InputError(f"the camera matrix has {numbers[~np.isfinite(numbers)][0]} where a number belongs")
     matrix = numbers.reshape(-1, 3 if numbers.size == 9 else 4)[:3, :3]
     is_by_columns = not matrix[:2, 2].any()  # as Open3D and MATLAB write it
     return Intrinsics.from_matrix(matrix.T if is_by_columns else matrix, 1, 1).matrix

@@ -67,26 +67,38 @@ def _read(path: Path) -> tuple[Array, Array | None, int | None]:
     if (count := stated(rb"(?:POINTS|element vertex)")) > MAX_IMAGE_SIDE**2:
         raise InputError(f"{path} has {count} points; the limit is {MAX_IMAGE_SIDE}×{MAX_IMAGE_SIDE}")
     try:
-        points, colors = _read_pcd(path) if path.suffix.lower() == ".pcd" else _read_ply(path)
+        points, colors = _read_pcd(path, header) if path.suffix.lower() == ".pcd" else _read_ply(path)
         if not 0 < len(points) == count:
             raise ValueError(f"it has {len(points)} points and its header says {count}")
-    except (ValueError, LookupError, TypeError, RuntimeError, struct.error) as error:
+    except (ValueError, LookupError, TypeError, OverflowError, RuntimeError, struct.error) as error:
         raise InputError(f"{path} is not a readable point cloud: {' '.join(str(error).split())[:200]}") from error
     return np.asarray(points, np.float32), colors, width if height > 1 and width * height == count else None
 
 
-def _read_pcd(path: Path) -> tuple[Array, Array | None]:
-    from pypcd4 import PointCloud
+def _read_pcd(path: Path, header: bytes) -> tuple[Array, Array | None]:
+    if text := re.search(rb"(?m)^DATA +ascii", header):
+        return _read_pcd_text(path, header[: text.end()].decode().splitlines())
+    import open3d as o3d
 
-    cloud = PointCloud.from_path(path)
-    points = cloud.numpy(("x", "y", "z"))
-    field = next((name for name in ("rgb", "rgba") if name in cloud.fields), None)
-    if field is None:
+    with o3d.utility.VerbosityContextManager(o3d.utility.VerbosityLevel.Error):
+        cloud = o3d.t.io.read_point_cloud(str(path), format="pcd")
+    if cloud.is_empty():
+        raise ValueError("it is cut short, or its header is damaged")
+    return cloud.point.positions.numpy(), cloud.point.colors.numpy() if "colors" in cloud.point else None
+
+
+def _read_pcd_text(path: Path, header: list[str]) -> tuple[Array, Array | None]:
+    """Open3D would misread PCL's colours, and make up the points of a file that is cut short."""
+    entries = {key: values for key, *values in map(str.split, filter(str.strip, header))}
+    names = np.repeat(entries["FIELDS"], np.array(entries.get("COUNT", 1), np.uint16))
+    columns = dict(zip(names, np.loadtxt(path, skiprows=len(header), ndmin=2).T, strict=True))
+    points, packed = np.column_stack([columns[axis] for axis in "xyz"]), columns.get("rgb", columns.get("rgba"))
+    if packed is None:
         return points, None
-    packed = np.ascontiguousarray(cloud.pc_data[field])
-    if packed.dtype.kind == "f" and cloud.metadata.data == "ascii" and np.all(packed == np.abs(np.rint(packed))):
-        packed = packed.astype(np.uint32)  # PCL prints the integer, even in a field that it declares as a float
-    return points, packed.view(np.uint8).reshape(len(points), 4)[:, 2::-1]
+    # Some releases of PCL print the integer, even in a field that they declare as a float.
+    is_whole = np.all((packed == np.rint(packed)) & (np.abs(packed) < 2**32))
+    bits = packed.astype(np.int64).astype("<u4") if is_whole else packed.astype("<f4")
+    return points, bits.view(np.uint8).reshape(-1, 4)[:, 2::-1]
 
 
 def _read_ply(path: Path) -> tuple[Array, Array | None]:

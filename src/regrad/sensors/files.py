@@ -1,10 +1,11 @@
 """Frames saved as image files."""
 
+import logging
 from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 
-from regrad.core.arrays import Pose
+from regrad.core.arrays import Array, Pose
 from regrad.core.errors import InputError
 from regrad.core.frame import Frame
 from regrad.sensors.assembly import assemble
@@ -77,7 +78,19 @@ def _read(depth: Path, folder: Folder, hints: Hints) -> Frame:
     metres = in_metres(raw, str(depth), hints.depth_scale, calibration.depth_unit)
     color = hints.color or folder.companion(Role.COLOR, depth)
     pose = None if hints.no_pose else hints.pose or folder.companion(Role.POSE, depth)
-    picture = None if color is None else read_image(color, "RGB")
-    if picture is not None and (picture.ndim != 3 or not picture.size):
-        raise InputError(f"{color} has the shape {picture.shape}, not (H, W, 3); give the colour image with --color")
+    if color is None and folder.has(Role.COLOR):
+        logging.getLogger(__name__).warning(
+            "%s: no colour image is named like it; using depth alone, unless you give one with --color", depth
+        )
+    picture = None if color is None else _read_color(color)
     return assemble(picture, metres, calibration, None if pose is None else read_pose(pose), str(depth))
+
+
+def _read_color(path: Path) -> Array:
+    picture = read_image(path, "RGB")
+    if picture.dtype != "uint8" or picture.shape[2:] not in ((3,), (4,)) or not picture.size:
+        raise InputError(
+            f"{path} holds {picture.dtype} of shape {picture.shape}, not uint8 of shape (H, W, 3); "
+            "give the colour image with --color"
+        )
+    return picture[..., :3].copy()

@@ -101,6 +101,9 @@ class Folder:
         frames = sorted(self._files[Role.DEPTH].items(), key=lambda item: (numbers_in(item[0]), item[0]))
         return [min(files, key=_depth_preference) for _, files in frames]
 
+    def has(self, role: Role) -> bool:
+        return bool(self._files[role])
+
     def companion(self, role: Role, depth: Path) -> Path | None:
         """The file named like this depth image or, failing that, the one that all the folder's frames share."""
         key, files = key_of(depth), self._files[role]

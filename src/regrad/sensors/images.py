@@ -1,12 +1,14 @@
 """Image and array files, refused by their headers if they are too large."""
 
 import io
+import struct
 import warnings
 from pathlib import Path
 from tokenize import TokenError
 
+import cv2
 import numpy as np
-from PIL import Image
+from PIL import Image, TiffImagePlugin
 
 from regrad.core.arrays import Array
 from regrad.core.errors import InputError
@@ -25,7 +27,25 @@ def read_image(path: Path, mode: str | None = None) -> Array:
     """The values as stored, or converted to one of Pillow's modes."""
     if not path.is_file():
         raise InputError(f"{path} does not exist" if not path.exists() else f"{path} is not a file")
+    if path.suffix.lower() in (".tif", ".tiff") and mode is None:
+        return _read_tiff(path)
     return read_array(path) if path.suffix.lower() == ".npy" else decode_image(path, path, mode)
+
+
+def _read_tiff(path: Path) -> Array:
+    """Pillow cannot decode 64-bit floats, which NumPy makes by default, and OpenCV cannot read only the header."""
+    try:
+        with path.open("rb") as file, warnings.catch_warnings(action="ignore"):
+            header = file.read(16)
+            tags = TiffImagePlugin.ImageFileDirectory_v2(header if b"+" in header[:4] else header[:8])  # + is BigTIFF
+            file.seek(tags.next)
+            tags.load(file)
+            check_size(path, tags[TiffImagePlugin.IMAGEWIDTH], tags[TiffImagePlugin.IMAGELENGTH])
+        if (image := cv2.imread(str(path), cv2.IMREAD_UNCHANGED)) is None:
+            raise ValueError
+    except (SyntaxError, ValueError, LookupError, TypeError, struct.error, cv2.error) as error:
+        raise InputError(f"{path} is not a readable TIFF image") from error
+    return np.asarray(image)
 
 
 def read_array(path: Path) -> Array:
