@@ -5,8 +5,9 @@ import signal
 import subprocess
 import sys
 import time
-from contextlib import closing
-from importlib.resources import files
+from collections import defaultdict
+from contextlib import closing, contextmanager
+from functools import partial
 from pathlib import Path
 
 import cv2
@@ -80,6 +81,36 @@ else:
     sys.path.insert(0, "")
     module, *sys.argv[1:] = sys.argv[sys.argv.index("-m") + 1 :]
     runpy.run_module(module, run_name="__main__")
+'''
+PLAYED_KINECT = '''
+"""Stands in for an interpreter. It runs the driver on pyk4a, whose calls to a device are answered from a recording."""
+import runpy, sys, time
+from pathlib import Path
+import cv2, k4a_module as k4a, pyk4a
+
+here, SUCCEEDED, FAILED = Path(sys.argv[0]).parent, 0, 1
+playback = pyk4a.PyK4APlayback(here / "recording.mkv")
+playback.open()
+recorded, calibration = playback.get_next_capture(), playback.calibration_raw
+depth, color = recorded.depth, cv2.cvtColor(cv2.imdecode(recorded.color, cv2.IMREAD_COLOR), cv2.COLOR_BGR2BGRA)
+
+def get_capture(*_):
+    time.sleep(1 / 30)
+    return FAILED if (here / "unplugged").exists() else SUCCEEDED, time.monotonic_ns() - 300_000_000
+
+k4a.device_get_installed_count = lambda: 0 if (here / "unplugged").exists() else 2
+k4a.device_open = lambda index, _: (SUCCEEDED, index)
+k4a.device_get_serialnum = lambda index, _: ("000111", "000222")[index]
+k4a.device_start_cameras = lambda index, *_: SUCCEEDED if index == 1 else FAILED
+for name in ("close", "start_imu", "stop_imu", "stop_cameras"):
+    setattr(k4a, "device_" + name, lambda *_: SUCCEEDED)
+k4a.device_get_calibration = lambda _, safe, *modes: k4a.calibration_get_from_raw(safe, calibration, *modes)
+k4a.device_get_capture = get_capture
+k4a.capture_get_depth_image = lambda stamp, _: (depth, 0, stamp)
+k4a.capture_get_color_image = lambda stamp, _: (color, 0, stamp)
+sys.path.insert(0, "")
+module, *sys.argv[1:] = sys.argv[sys.argv.index("-m") + 1 :]
+runpy.run_module(module, run_name="__main__")
 '''
 PLANE = np.array([0.25, -0.5, 1.0]), 0.6  # normal · point = offset, in the colour camera's frame
 COLOR_LENS = 615.0, 616.0, 420.0, 243.0
@@ -207,6 +238,28 @@ def test_the_kinect_driver_and_the_recording_reader_agree_with_libk4a(data):
     assert np.abs(frame.color.astype(int) - capture.color).mean() < 1
 
 
+def test_the_node_streams_the_chosen_kinect_through_an_unplug(data, tmp_path, camera_node):
+    pytest.importorskip("pyk4a")
+    (tmp_path / "recording.mkv").symlink_to(data / "recordings/azure_kinect/recording.mkv")
+    (python := tmp_path / "python").write_text(f"#!{sys.executable}\n{PLAYED_KINECT}")
+    python.chmod(0o755)
+    with pytest.raises(CameraLostError, match=r"camera\.serial.*000111, 000222"):
+        LiveCamera("azure_kinect", python=python).read()
+    with pytest.raises(CameraLostError, match="did not start"):
+        LiveCamera("azure_kinect", "000111", python).read()
+    with camera_node(driver="azure_kinect", python=python, serial='"000222"') as node:
+        stamp, frame = node.frame_after(time.time())
+        assert stamp < time.time() - 0.29
+        (tmp_path / "unplugged").touch()
+        node.until(lambda: "no Azure Kinect is connected" in node.log.read_text())
+        (tmp_path / "unplugged").unlink()
+        node.frame_after(time.time())
+    assert "stopped sending images" in node.log.read_text()
+    recorded = next(frames_in(tmp_path / "recording.mkv")).read()
+    assert np.mean(np.abs(frame.depth - recorded.depth) < 1e-4) > 0.999
+    assert np.abs(frame.color.astype(int) - recorded.color).mean() < 1
+
+
 @pytest.mark.parametrize(
     ("driver", "module", "extra"), [("realsense", "pyrealsense2", "realsense"), ("azure_kinect", "pyk4a", "kinect")]
 )
@@ -220,56 +273,91 @@ def test_a_missing_sdk_is_named_with_its_command(driver, module, extra, tmp_path
         LiveCamera(driver, python=Path("/no/python")).read()
 
 
-@pytest.mark.parametrize("sr300", ["this Python"], indirect=True)
-def test_the_node_publishes_through_an_unplug_and_ends_its_driver(sr300, monkeypatch):
+class RunningNode:
+    """The camera node in a process of its own, and the messages heard from it, by stamp."""
+
+    def __init__(self, process, executor, log):
+        self.process, self.log, self._executor, self.heard = process, log, executor, defaultdict(dict)
+
+    def hear(self, part, message):
+        self.heard[message.header.stamp.sec + message.header.stamp.nanosec * 1e-9][part] = message
+
+    def until(self, condition):
+        deadline = time.monotonic() + 40
+        while not (result := condition()):
+            assert time.monotonic() < deadline, self.log.read_text()
+            self._executor.spin_once(0.02)
+        return result
+
+    def frame_after(self, moment):
+        from regrad_ros import messages
+
+        def whole():
+            return next((stamp for stamp, parts in self.heard.items() if stamp > moment and len(parts) == 3), None)
+
+        parts = [self.heard[stamp := self.until(whole)][part] for part in TOPICS]
+        assert {part.header.frame_id for part in parts} == {messages.CAMERA_FRAME}
+        return stamp, messages.frame_of(*parts, None)
+
+
+TOPICS = ("color/image_raw", "aligned_depth_to_color/image_raw", "color/camera_info")
+
+
+@pytest.fixture
+def camera_node(write_cell, tmp_path, monkeypatch):
+    """Runs the node with these keys under `camera`, and checks that Ctrl-C ends it and its driver."""
     rclpy = pytest.importorskip("rclpy")
     from rclpy.executors import SingleThreadedExecutor
     from sensor_msgs.msg import CameraInfo, Image
 
-    from regrad_ros import isolation, messages
+    from regrad_ros import isolation
 
-    domain, cell, log = isolation.free_domain(), sr300.with_name("cell.yaml"), sr300.with_name("log")
+    domain, log = isolation.free_domain(), tmp_path / "log"
     for key, value in isolation.environment(domain).items():
         monkeypatch.setenv(key, value)
-    text = (files("regrad.robots") / "data/cells/sim.yaml").read_text()
-    cell.write_text(text.replace("\ncamera:\n", "\ncamera:\n  driver: realsense\n  python: python\n"))
-    context, received = rclpy.Context(), {}
-    rclpy.init(context=context, domain_id=domain)
-    listener, executor = rclpy.create_node("test", context=context), SingleThreadedExecutor(context=context)
-    executor.add_node(listener)
-    for kind, topic in ((Image, "color/image_raw"), (Image, "aligned_depth_to_color/image_raw"), (CameraInfo, "color/camera_info")):  # fmt: skip
-        keep = lambda m, t=topic: received.setdefault(messages.seconds_of(m.header.stamp), {}).update({t: m})  # noqa: E731
-        listener.create_subscription(kind, f"/camera/{topic}", keep, 2)
 
-    def until(condition):
-        deadline = time.monotonic() + 40
-        while not (result := condition()):
-            assert time.monotonic() < deadline, log.read_text()
-            executor.spin_once(0.02)
-        return result
+    @contextmanager
+    def run(**keys):
+        cell = write_cell(("\ncamera:\n", "\ncamera:\n" + "".join(f"  {key}: {keys[key]}\n" for key in keys)))
+        command = [sys.executable, "-m", "regrad_ros.camera_node", "--ros-args", "-p", f"cell:={cell}"]
+        with closing(isolation.claim(domain)), log.open("w") as file:
+            rclpy.init(args=[], context=(context := rclpy.Context()), domain_id=domain)
+            listener, executor = rclpy.create_node("test", context=context), SingleThreadedExecutor(context=context)
+            executor.add_node(listener)
+            node = RunningNode(psutil.Popen(command, stderr=file), executor, log)
+            try:
+                for kind, topic in zip((Image, Image, CameraInfo), TOPICS, strict=True):
+                    listener.create_subscription(kind, f"/camera/{topic}", partial(node.hear, topic), 2)
+                yield node
+                drivers = node.process.children()
+            finally:
+                node.process.send_signal(signal.SIGINT)
+                status = node.process.wait(30)
+                listener.destroy_node()
+                context.shutdown()
+        assert status == 0
+        assert not any(driver.is_running() for driver in drivers)
+        assert "Traceback" not in log.read_text()
 
-    def whole_after(moment):
-        return next((stamp for stamp, parts in received.items() if stamp > moment and len(parts) == 3), None)
+    return run
 
-    command = [sys.executable, "-m", "regrad_ros.camera_node", "--ros-args", "-p", f"cell:={cell}"]
-    with closing(isolation.claim(domain)), log.open("w") as file:
-        node = psutil.Popen(command, stderr=file)
-        try:
-            stamp = until(lambda: whole_after(time.time() - 30))
-            assert stamp < time.time() - 0.29
-            depth, info, color = (message for _, message in sorted(received[stamp].items()))
-            assert {part.header.frame_id for part in (depth, info, color)} == {messages.CAMERA_FRAME}
-            assert_shows_the_plane(messages.frame_of(color, depth, info, None))
-            sr300.with_name("unplugged").touch()
-            until(lambda: "trying again" in log.read_text())
-            sr300.with_name("unplugged").unlink()
-            plugged = time.time()
-            until(lambda: whole_after(plugged))
-            (driver,) = node.children()
-        finally:
-            node.send_signal(signal.SIGINT)
-            status = node.wait(30)
-            context.shutdown()
-    assert status == 0
-    assert not driver.is_running()
-    assert "Traceback" not in log.read_text()
+
+def test_the_node_publishes_through_an_unplug(sr300, camera_node):
+    with camera_node(driver="realsense", python=sr300, serial='"617205001"') as node:
+        stamp, frame = node.frame_after(time.time())
+        assert stamp < time.time() - 0.29
+        assert_shows_the_plane(frame)
+        sr300.with_name("unplugged").touch()
+        node.until(lambda: "trying again" in node.log.read_text())
+        sr300.with_name("unplugged").unlink()
+        node.frame_after(time.time())
+        assert len(node.process.children()) == 1
+
+
+def test_the_node_plays_a_recording_over_and_over_in_ros_time(data, camera_node):
+    path = data / "recordings/azure_kinect/recording.mkv"
+    with camera_node(driver="azure_kinect", recording=path) as node:
+        first, _ = node.frame_after(time.time())
+        second, frame = node.frame_after(first)
+    assert second < time.time()
+    assert np.array_equal(frame.depth, next(frames_in(path)).read().depth)
