@@ -32,7 +32,7 @@ $(READY): $(SET_UP_FROM)
 	touch $@
 
 # torch is left out, so that pip can choose the build that suits the machine. pyk4a builds only beside libk4a.
-COMPILE := $(BIN)/uv pip compile --quiet --no-header --no-annotate --extra ray --extra realsense \
+COMPILE := $(BIN)/uv pip compile --quiet --no-header --no-annotate --extra train --extra ray --extra realsense \
 	--excludes requirements/torch.txt pyproject.toml requirements/development.in
 pins: $(READY)
 	$(COMPILE) requirements/wheels.in --python-version 3.11 -o requirements/wheels.txt

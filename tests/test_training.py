@@ -3,6 +3,7 @@ import os
 import subprocess
 import sys
 
+import numpy as np
 import pytest
 import torch
 from helpers import photograph, regrad, tower_and_neighbour
@@ -14,7 +15,10 @@ from regrad.dataset.generator import Options
 from regrad.dataset.store import scene_paths
 from regrad.perception.learned.weights import RELEASED
 from regrad.training import trainer
+from regrad.training.augment import with_slivers
 from regrad.training.masks import MaskTask
+
+ONE_STEP = ["--steps", 1, "--rounds", 1, "--workers", 1, "--json"]
 
 
 @pytest.fixture(scope="module")
@@ -48,13 +52,31 @@ def test_trained_weights_learn_and_are_used(splits, tmp_path):
     report = json.loads(
         regrad("train", "grasps", *splits, "--out", tmp_path, "--steps", 60, "--workers", 1, "--json").stdout
     )
-    assert report["training_loss"] < 0.5  # guessing gives 0.69
+    brief = regrad("train", "grasps", *splits, "--out", tmp_path / "brief", *ONE_STEP).stdout
+    assert report["training_loss"] < 0.7 * json.loads(brief)["training_loss"]
     assert (tmp_path / "grasps.png").exists()
     frame = photograph(tower_and_neighbour())[0]
     own, released = (Perceiver(methods=Methods(weights=folder)).perceive(frame) for folder in (tmp_path, None))
     assert own.graph == released.graph
     assert own.objects[0].grasps[0].score != released.objects[0].grasps[0].score
     assert "another seed" in regrad("train", "grasps", *splits, "--out", tmp_path, "--seed", 1, status=1).stderr
+
+
+def test_masks_go_on_from_given_weights_and_bring_their_join_network(splits, tmp_path):
+    report = json.loads(regrad("train", "masks", *splits, "--out", tmp_path, "--start", RELEASED, *ONE_STEP).stdout)
+    assert report["training_loss"] < 0.6  # random weights give over 1
+    assert (tmp_path / "joins.safetensors").exists()
+    assert Perceiver(methods=Methods(weights=tmp_path)).perceive(photograph(tower_and_neighbour())[0]).objects
+
+
+def test_a_sliver_is_a_small_part_of_its_hosts_rim():
+    labels = photograph(tower_and_neighbour())[1]
+    cut, hosts = with_slivers(labels, 0.0015, 3, np.random.default_rng(0))
+    assert len(hosts) >= 2
+    assert np.array_equal(cut[cut <= 4], labels[cut <= 4])
+    for sliver, host in hosts.items():
+        assert set(labels[cut == sliver]) == {host}
+        assert (cut == sliver).sum() < (cut == host).sum() / 3
 
 
 def test_two_processes_train_together_under_torchrun(splits, tmp_path, loopback_only):
@@ -86,6 +108,6 @@ def test_foreign_weights_are_refused(tmp_path):
 
 def test_released_weights_are_small_and_have_cards():
     files = list(RELEASED.glob("*.safetensors"))
-    assert len(files) == 3
+    assert len(files) == 4
     assert sum(path.stat().st_size for path in files) < 16e6
     assert all(path.with_suffix(".md").exists() for path in files)

@@ -11,6 +11,7 @@ from regrad.core.errors import RegradError
 from regrad.core.processes import LOG_FORMAT
 
 Item = TypeVar("Item")
+EXTRAS = {"matplotlib": "train", "ray": "ray"}
 
 
 def make_app(summary: str) -> typer.Typer:
@@ -25,6 +26,10 @@ def run(app: typer.Typer) -> None:
         app()
     except (RegradError, OSError) as error:
         sys.exit(f"error: {error}")
+    except ModuleNotFoundError as error:
+        if (package := str(error.name).partition(".")[0]) not in EXTRAS:
+            raise
+        sys.exit(f'error: this needs {package}; in the checkout, run: pip install ".[{EXTRAS[package]}]"')
 
 
 def progress(items: Iterable[Item], description: str, total: int) -> Iterator[Item]:

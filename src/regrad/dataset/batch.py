@@ -65,10 +65,8 @@ def _claim(folder: Path, lock: int, options: Options) -> None:
 
 def _on_cluster(make: Callable[[int], bytes], numbers: Iterable[int], address: str) -> Iterator[bytes]:
     """Scenes come back as bytes, so the nodes need no shared disk, except for a folder of meshes."""
-    try:
-        import ray
-    except ImportError as error:
-        raise InputError('--ray needs Ray: pip install ".[ray]"') from error
+    import ray
+
     try:
         ray.init(address, log_to_driver=True, logging_level="error", runtime_env={"env_vars": ONE_THREAD})
     except (ConnectionError, ValueError) as error:

@@ -72,11 +72,7 @@ class CollisionModel:
 
     def in_view(self, frame: Frame, joints: Array, gap: float, table_height: float) -> Mask:
         """The pixels that show the robot."""
-        spheres = Spheres.joined([self._arm, self._hand_spheres(round(gap, 3))])
-        motions = body_motions(joints, self.kinematics.axes, self.kinematics.pivots)[
-            np.repeat(spheres.members[:, 1], spheres.members[:, 0])
-        ]
-        surface = np.einsum("nij,nj->ni", motions[:, :3, :3], spheres.centres) + motions[:, :3, 3]
+        surface = self.surface(joints, gap)
         surface, near = surface[frame.pixels_of(surface) >= 0], np.zeros(frame.depth.shape, bool)
         if len(surface):
             low, high = surface.min(axis=0) - ROBOT_IN_VIEW, surface.max(axis=0) + ROBOT_IN_VIEW
@@ -84,6 +80,14 @@ class CollisionModel:
             near = (frame.depth > 0) & (cv2.inRange(frame.points, tuple(low), tuple(high)) > 0)
             near[near] = np.isfinite(KDTree(surface).query(frame.points[near], distance_upper_bound=ROBOT_IN_VIEW)[0])
         return np.asarray(near)
+
+    def surface(self, joints: Array, gap: float) -> Array:
+        """Points all over the robot, in the base frame."""
+        spheres = Spheres.joined([self._arm, self._hand_spheres(round(gap, 3))])
+        motions = body_motions(joints, self.kinematics.axes, self.kinematics.pivots)[
+            np.repeat(spheres.members[:, 1], spheres.members[:, 0])
+        ]
+        return np.asarray(np.einsum("nij,nj->ni", motions[:, :3, :3], spheres.centres) + motions[:, :3, 3])
 
     def _hand_spheres_at(self, gap: float) -> Spheres:
         poses = self.robot.link_poses(np.zeros(len(self.robot.joints)), gap)

@@ -17,6 +17,8 @@ COARSE = 8  # cells to a side of the blocks used to skip empty space
 FLAT = 0.012  # m; lower than this is the table's own noise
 UNSEEN_HEIGHT = 0.2  # m; a large patch without depth may be a black or glass object this tall
 UNSEEN_SIDE = 0.03  # m; smaller patches are the sensor's shadows
+FAR = 1e3  # m
+NO_POINTS = np.empty((0, 3))
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,8 +40,11 @@ class Obstacles:
         blocks = np.ceil((high - low)[::-1] / CELL / COARSE).astype(int)
         return cls(table_height, low, np.zeros(blocks * COARSE, np.float32), boxes)
 
-    def with_frame(self, frame: Frame, workspace: Box) -> "Obstacles":
-        """The columns that the frame shows. Where the workspace is out of its view, the old ones stay."""
+    def with_frame(self, frame: Frame, workspace: Box, robot: Array = NO_POINTS) -> "Obstacles":
+        """The columns that the frame shows. Where the workspace is out of its view, the old ones stay.
+
+        `robot` is the surface of a robot whose pixels have lost their depth.
+        """
         eye, heights = frame.T_scene_camera[:3, 3], np.zeros_like(self.heights)
         (left, bottom), (right, top) = self.cells(np.array([workspace.min, workspace.max]))
         rows, columns = np.mgrid[bottom:top, left:right].reshape(2, -1)
@@ -49,19 +54,24 @@ class Obstacles:
         is_out = frame.pixels_of(floor) < 0
         heights[rows[is_out], columns[is_out]] = self.heights[rows[is_out], columns[is_out]]
         points = frame.points[(frame.depth > 0) & (frame.points[..., 2] > self.table_height + FLAT)]
-        unseen = self._unseen(frame)
-        for surface in (points, unseen[workspace.contains(unseen)]):
-            _cast_shadows(np.ascontiguousarray(surface, np.float32), eye, self.corner, self.table_height, heights)
+        unseen, unknown, inside = self._unseen(frame, robot), np.zeros_like(heights), np.s_[bottom:top, left:right]
+        for surface, columns in ((points, heights), (unseen[workspace.contains(unseen)], unknown)):
+            _cast_shadows(np.ascontiguousarray(surface, np.float32), eye, self.corner, self.table_height, columns)
+        heights[inside] = np.maximum(heights[inside], unknown[inside])
         return replace(self, heights=heights)
 
-    def _unseen(self, frame: Frame) -> Array:
-        """Where the rays of large holes in the depth come down to UNSEEN_HEIGHT."""
+    def _unseen(self, frame: Frame, robot: Array) -> Array:
+        """Where the rays of large holes in the depth come down to UNSEEN_HEIGHT, or later meet the robot."""
         pose = frame.T_scene_camera
         side = round(UNSEEN_SIDE * frame.intrinsics.fx / max(pose[2, 3] - self.table_height, 0.3))
         holes = cv2.morphologyEx((frame.depth == 0).astype(np.uint8), cv2.MORPH_OPEN, np.ones((side, side), np.uint8))
-        rays = frame.intrinsics.rays[holes > 0] @ pose[:3, :3].T
-        rays = rays[rays[:, 2] < -0.05]
-        return np.asarray(pose[:3, 3] + rays * (self.table_height + UNSEEN_HEIGHT - pose[2, 3]) / rays[:, 2:])
+        pixels, robot_depth = frame.pixels_of(robot), np.full(frame.depth.size, FAR, np.float32)
+        np.minimum.at(robot_depth, pixels[pixels >= 0], (robot[pixels >= 0] - pose[:3, 3]) @ pose[:3, 2])
+        robot_depth = cv2.erode(robot_depth.reshape(holes.shape), np.ones((2 * side, 2 * side), np.uint8))
+        rays, free = frame.intrinsics.rays[holes > 0] @ pose[:3, :3].T, robot_depth[holes > 0]
+        rays, free = rays[rays[:, 2] < -0.05], np.where(free < FAR, free, 0)[rays[:, 2] < -0.05]
+        depths = np.maximum((self.table_height + UNSEEN_HEIGHT - pose[2, 3]) / rays[:, 2], free)
+        return np.asarray(pose[:3, 3] + rays * depths[:, None])
 
     def with_solid(self, points: Array) -> "Obstacles":
         """Add a column with the points' outline, up to the highest."""

@@ -45,7 +45,7 @@ def _thinned(image: Array, instances: Array, is_solid: Array) -> Array:
     for i in pixels:
         for k in range(3 if owners[i] else 0):
             low[k], high[k] = min(low[k], points[i, k] - OBSTACLE_REACH), max(high[k], points[i, k] + OBSTACLE_REACH)
-    taken, count = {(0, 0, 0, -1)}, 0
+    taken, count = {(0, 0, 0, np.int64(-1))}, 0
     for i in pixels:
         x, y, z = points[i, 0], points[i, 1], points[i, 2]
         if owners[i] or (low[0] < x < high[0] and low[1] < y < high[1] and z < min(high[2], MAX_PILE_HEIGHT)):

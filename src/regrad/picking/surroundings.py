@@ -26,10 +26,10 @@ class Surroundings:
         """Until the next look, the workspace may be full."""
         self._seen, self._has_looked = self._empty.with_solid(self._config.workspace.corners), False
 
-    def see(self, frame: Frame) -> None:
+    def see(self, frame: Frame, robot: Array) -> None:
         if not self._has_looked:
             self._seen = replace(self._seen, heights=np.minimum(self._seen.heights, UNSEEN_HEIGHT))
-        self._seen, self._has_looked = self._seen.with_frame(frame, self._config.workspace), True
+        self._seen, self._has_looked = self._seen.with_frame(frame, self._config.workspace, robot), True
 
     def add(self, points: Array) -> None:
         self._placed = self._placed.with_solid(points)

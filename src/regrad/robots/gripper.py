@@ -72,7 +72,8 @@ class Gripper(Settings):
     @model_validator(mode="before")
     @classmethod
     def _from_dimensions(cls, data: Any) -> Any:
-        return Parallel.model_validate(data["parallel"]).gripper_keys() | data if "parallel" in data else data
+        dimensions = data.get("parallel") if isinstance(data, dict) else None
+        return Parallel.model_validate(dimensions).gripper_keys() | data if dimensions else data
 
     @model_validator(mode="after")
     def _is_ordered(self) -> Self:

@@ -67,7 +67,7 @@ def lift_examples(tester: Tester, scene: SceneFile, rng: Generator) -> dict[str,
         heavy = ((replace(body, mass=max(body.mass, rng.uniform(*HEAVY))), pose) for body, pose in layout.objects)
         layout, force = replace(layout, objects=tuple(heavy)), force * rng.uniform(WEAKEST_GRIP, 1)
     trials, surfaces, order = Trials(layout, gripper, force), Surfaces(layout, TABLE_HEIGHT, rng), np.argsort(-scores)
-    kept, truths, outcomes = [], [], []
+    kept, truths, outcomes = [], [], list[tuple[int, int]]()
     for object_id in np.unique(found.owners):
         own, number = order[found.owners[order] == object_id], numbers[object_id]
         chances = 1 / (1 + (np.arange(len(own)) / tester.rank_scale) ** 2)

@@ -105,7 +105,7 @@ def train_grasps(run: Run, grippers: tuple[str, ...], rounds: int) -> dict[str, 
 
 def _from_views(run: Run, name: str, views: int, make: Callable[..., Examples]) -> list[list[Examples]]:
     """The training examples and the validation examples."""
-    found = []
+    found: list[list[Examples]] = []
     for suffix, paths, most in (("", run.scenes, views), ("_val", run.validation, RELATION_VIEWS)):
         jobs = [(path, (view,)) for path in paths for view in range(min(most, SceneFile(path).view_count))]
         found.append(_collect(run, name + suffix, jobs, len(found), make))
@@ -159,7 +159,7 @@ def _save_examples(make: Callable[..., Examples], job: tuple[Source, Path, tuple
 
 
 def _fit(run: Run, name: str, task: Task, validation: Task, folder: Path) -> dict[str, float]:
-    start = run.start and load_weights(task.model(), name, run.start)
+    start = load_weights(task.model(), name, run.start) if run.start else None
     if start and hasattr(start, "calibration"):
         start.get_buffer("calibration").copy_(torch.tensor([1.0, 0.0]))
     checkpoint = folder / f"{name}.checkpoint.safetensors"

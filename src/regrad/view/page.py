@@ -3,6 +3,7 @@
 import html
 import threading
 from collections.abc import Iterable
+from typing import Any
 
 from regrad.core.arrays import Array
 from regrad.core.scene import Scene
@@ -28,12 +29,8 @@ class Page:
         self.selected: int | None = None
         self.add_controls()
         self._status = self.gui.add_html("")
-        self._choice = self.gui.add_dropdown("Object", [NOTHING], hint="Or click one in the view")
-        self._choice.on_update(
-            lambda event: (
-                event.client and self.select(None if self._choice.value == NOTHING else int(self._choice.value))
-            )
-        )
+        self._choice: Any = self.gui.add_dropdown("Object", [NOTHING], hint="Or click one in the view")
+        self._choice.on_update(self._on_choice)
         self._why = self.gui.add_html("")
 
     def add_controls(self) -> None: ...
@@ -54,6 +51,10 @@ class Page:
     def select(self, object_id: int | None) -> None:
         with self._lock:
             self._highlight(object_id)
+
+    def _on_choice(self, event: Any) -> None:
+        if event.client:  # and not `_highlight` itself
+            self.select(None if self._choice.value == NOTHING else int(self._choice.value))
 
     def _highlight(self, object_id: int | None) -> None:
         if scene := self.scene:

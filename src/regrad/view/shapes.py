@@ -63,14 +63,14 @@ def cloud(scene: Scene, selected: int | None = None) -> tuple[Array, Array]:
 
 
 def scene_shapes(scene: Scene, gripper: Gripper) -> list[Shape]:
-    """Ids with their place in the order, an arrow to what each rests on, and the best grasps of the first objects."""
+    """Ids with their place in the order, an arrow to what each rests on, and the best grasps of free objects."""
     up, hand = scene.plane[:3], hand_model(gripper)
     spots = {i: scene.centre(i) + up * ((scene.points(i) - scene.centre(i)) @ up).max() for i in scene.ids}
     shapes: list[Shape] = [
         Label("ids", spots[i] + LABEL_RISE * up, f"{i} ({_ordinal(k)})") for k, i in enumerate(scene.order, 1)
     ]
     shapes += [Lines("graph", _arrow(spots[a], spots[b]), PAPER) for a, b in sorted(scene.graph.edges) if b in spots]
-    best = {i: scene.object(i).grasps[0] for i in scene.order if scene.object(i).grasps}
+    best = {i: scene.object(i).grasps[0] for i in scene.graph.free(scene.order) if scene.object(i).grasps}
     for i in [i for i in best if best[i].score >= MIN_SCORE][:SHOWN_HANDS]:
         T_scene_hand = best[i].pose @ gripper.T_grasp_gripper(best[i].width)
         poses = hand.link_poses({gripper.joint: gripper.position_at(best[i].opening)})

@@ -28,9 +28,11 @@ class Stage:
         self._T_page_scene = np.eye(4)
         self._drawn: dict[str, list[Any]] = {}
         self._links: dict[str, Any] = {}
-        server.scene.on_click()(
-            lambda event: (i := self._object_on(event.ray_origin, event.ray_direction)) and on_click(i)
-        )
+
+        @server.scene.on_click()
+        def _(event: Any) -> None:
+            if clicked := self._object_on(event.ray_origin, event.ray_direction):
+                on_click(clicked)
 
     def show_scene(self, scene: Scene, selected: int | None) -> None:
         is_new = self._scene is None or (scene.frame.T_base_camera is None and scene is not self._scene)
@@ -51,7 +53,8 @@ class Stage:
         """From the side that `toward` is on, a little lower and to one side."""
         azimuth = np.arctan2(*(toward - target)[1::-1]) + 0.35
         position = target + distance * np.array([0.8 * np.cos(azimuth), 0.8 * np.sin(azimuth), 0.6])
-        for camera in (self._server.initial_camera, *(client.camera for client in self._server.get_clients().values())):
+        cameras: list[Any] = [client.camera for client in self._server.get_clients().values()]
+        for camera in (self._server.initial_camera, *cameras):
             camera.position, camera.look_at = position, target
 
     def draw(self, layer: str, drawn: Sequence[shapes.Shape]) -> None:

@@ -90,8 +90,12 @@ class Monitor(CellNode):
             if not self._planner.server_is_ready():
                 raise TaskError(Outcome.MOTION_FAILED, "the planner is not running")
 
+        def check_arm() -> object:
+            readings.check_stops()
+            return readings.joints.arm, readings.force
+
         checks: dict[str, Callable[[], object]] = {
-            "arm": lambda: (readings.joints.arm, readings.force, readings.check_stops()),
+            "arm": check_arm,
             "gripper": lambda: readings.joints.gap,
             "camera": readings.check_camera,
             "planner": check_planner,

@@ -79,5 +79,7 @@ class FanucServer:
 
     def close(self) -> None:
         self._workcell.observers.remove(self._tick)
-        for end in (*self._listeners, *filter(None, self._connections)):
-            end.close()
+        for listener in self._listeners:
+            listener.close()
+        for connection in filter(None, self._connections):
+            connection.close()
