@@ -88,7 +88,7 @@ def _parse(content: bytes, suffix: str) -> Any:
         return json.loads(content, object_pairs_hook=_unique_keys)
     if suffix in (".yaml", ".yml") or re.search(rb"(?m)^[^#:\n]{1,80}:", content):
         # `ros2 topic echo` writes one document a message.
-        return next(YAML(typ="safe", pure=True).load_all(NOT_YAML.sub(b"", content)), None)
+        return next(YAML(typ="safe", pure=True).load_all(NOT_YAML.sub(b"", content)), [])
     lines = content.decode("utf-8-sig").splitlines()
     return [value for number, line in enumerate(lines, 1) for value in _row(line, number)]
 
@@ -119,7 +119,7 @@ def _entry(content: Mapping[Any, Any], image_id: int | None) -> dict[str, Any]:
         if not isinstance(entries.get(-1 if image_id is None else image_id), Mapping):
             raise InputError("it has no entry with the depth image's number")
         return _entry(entries[image_id or 0], None)
-    section = next((fields[key] for key in SECTIONS if isinstance(fields.get(key), Mapping)), {})
+    section: Mapping[Any, Any] = next((fields[key] for key in SECTIONS if isinstance(fields.get(key), Mapping)), {})
     return fields | {str(key).lower(): value for key, value in section.items()}
 
 

@@ -29,7 +29,7 @@ def read_cloud(path: Path, hints: Hints) -> Frame:
     """The points must be in the camera's frame, with z ahead and y down or, as in OpenGL, z behind and y up."""
     points, colors, stated_width = _read(path)
     if np.count_nonzero(points[:, 2] < 0) > np.count_nonzero(points[:, 2] > 0):
-        points = points * np.float32([1, -1, -1])
+        points = points * np.array([1, -1, -1], np.float32)
     depth = in_metres(np.where(np.isfinite(points).all(axis=1), points[:, 2], 0)[:, None], str(path), hints.depth_scale)
     (seen,) = np.nonzero(depth[:, 0])
     rays = np.ones(points.shape, np.float32)

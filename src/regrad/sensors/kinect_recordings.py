@@ -102,11 +102,12 @@ def _read(path: Path, rig: Rig, raw: bytes, picture: bytes | None, layout: Any, 
     if len(raw) != 2 * camera.width * camera.height:
         raise InputError("the depth image is cut short")
     depth = np.frombuffer(raw, ">u2").reshape(camera.height, camera.width)
-    color = None if picture is None else _color(picture, *layout, rig.color.pinhole)
+    color = None if picture is None else _color(picture, layout, rig.color.pinhole)
     return rig.frame(color, in_metres(depth, str(path), hints.depth_scale, MILLIMETRE), given_pose(hints))
 
 
-def _color(picture: bytes, codec: str, pixel_format: str, camera: Intrinsics) -> Any:
+def _color(picture: bytes, layout: tuple[str, str], camera: Intrinsics) -> Any:
+    codec, pixel_format = layout
     if codec == "mjpeg":
         return decode_image(picture, "the colour image", "RGB")
     try:

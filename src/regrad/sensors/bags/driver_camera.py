@@ -50,7 +50,8 @@ class DriverCamera:
                 f"no camera info belongs to {depth_topic}; "
                 f"give --intrinsics, or --info-topic: {topics.listed(self._infos)}"
             )
-        self._color_frame, self._color_info = frame_id_of(depth), None
+        self._color_frame = frame_id_of(depth)
+        self._color_info: str | None = None
         if self.color_topic and self._depth_info and not topics.ALIGNED.search(depth_topic):
             self._find_color_camera(self.color_topic, images[self.color_topic], depth)
 
