@@ -69,8 +69,8 @@ def save_frame(frame, folder):
     return folder
 
 
-def doc_example(page, containing):
-    blocks = re.findall(r"```python\n(.*?)```", (Path(__file__).parents[1] / page).read_text(), re.DOTALL)
+def doc_example(page, containing, language="python"):
+    blocks = re.findall(rf"```{language}\n(.*?)```", (Path(__file__).parents[1] / page).read_text(), re.DOTALL)
     (block,) = (block for block in blocks if containing in block)
     return block
 

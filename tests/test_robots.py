@@ -3,12 +3,14 @@ import json
 import numpy as np
 import pytest
 import yourdfpy
+from helpers import doc_example
 from scipy.spatial import ConvexHull, KDTree
 
 from regrad import InputError
 from regrad.core.poses import invert, transform
 from regrad.motion.kinematics import Kinematics
 from regrad.motion.spheres import surface_points
+from regrad.perception.fitting import MARGIN
 from regrad.perception.hand_fit import lead
 from regrad.robots.arm import Arm
 from regrad.robots.catalogue import SIM_CELL
@@ -109,7 +111,7 @@ def test_the_outline_that_perception_checks_holds_the_whole_hand(name, share):
         hand.T_grasp_gripper(gap), surface_points(solids(hand_model(hand), {hand.joint: hand.position_at(gap)}), 0.01)
     )
     for x, y, z in points:
-        assert z + lead(x, y, gap, hand.sections, hand.finger_length, 0.002) <= hand.tip_overhang
+        assert z + lead(x, y, gap, hand.sections, hand.finger_length, MARGIN) <= hand.tip_overhang
 
 
 @pytest.mark.parametrize("name", ARMS)
@@ -164,6 +166,14 @@ def test_a_bad_cell_file_is_refused_with_its_cause(tmp_path, old, new, message):
     (tmp_path / "cell.yaml").write_text(SIM_CELL.read_text().replace(old, new))
     with pytest.raises(InputError, match=message):
         CellFile.load(tmp_path / "cell.yaml")
+
+
+def test_the_manuals_cell_file_loads_and_lacks_only_its_calibration(tmp_path):
+    (tmp_path / "cell.yaml").write_text(doc_example("docs/first-pick.md", "drop_zones", "yaml"))
+    config = CellFile.load(tmp_path / "cell.yaml")
+    assert (config.arm.driver, config.arm.speed) == ("ur", 0.2)
+    with pytest.raises(InputError, match="regrad calibrate"):
+        _ = config.calibration
 
 
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])

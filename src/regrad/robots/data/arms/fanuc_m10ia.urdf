@@ -16,6 +16,10 @@
       <geometry><cylinder radius="0.138" length="0.226"/></geometry>
     </collision>
     <collision>
+      <origin xyz="-0.112 -0.028 -0.132" rpy="0 0 0"/>
+      <geometry><box size="0.056 0.176 0.08"/></geometry>
+    </collision>
+    <collision>
       <origin xyz="0.0125 0.019 -0.036" rpy="0 0 0"/>
       <geometry><box size="0.195 0.302 0.272"/></geometry>
     </collision>
