@@ -151,6 +151,12 @@ def test_the_arm_stops_when_the_planner_ends(cell, name, stop_signal, noticed_af
         assert (len(robot.trajectories), robot.grips) == (1, [])
 
 
+def test_the_arm_does_not_move_on_a_recordings_frames(write_cell):
+    with running(write_cell(("camera:\n", "camera:\n  recording: old.mkv\n"))) as robot:
+        assert "camera.recording" in robot.client.clear().message
+        assert robot.trajectories == robot.grips == []
+
+
 @pytest.mark.parametrize("gripper_action", [GripperCommand, ParallelGripperCommand])
 def test_started_with_something_in_the_hand_it_keeps_hold_until_told_to_release(cell, gripper_action):
     with running(cell, gripper_action, held_width=0.05) as robot:

@@ -36,13 +36,16 @@ def ros(config: CellFile) -> Iterator[Finding]:
 
 
 def camera(config: CellFile) -> Iterator[Finding]:
-    if config.camera.driver in SDKS:
+    if config.camera.recording:
+        yield Finding("with a recording for a camera, goals can only be planned", "remove camera.recording", False)
+    elif config.camera.driver in SDKS:
         module, extra = SDKS[config.camera.driver]
         python = config.camera.python or sys.executable
         if not shutil.which(python):
             yield Finding(f"camera.python, {python}, cannot be run", "see docs/cameras.md")
         elif subprocess.run([python, "-c", f"import {module}"], capture_output=True, check=False).returncode:
-            yield Finding(f"{python} cannot import {module}", f'pip install ".[{extra}]"; see docs/cameras.md')
+            fix = f"install {module} for that Python" if config.camera.python else f'pip install ".[{extra}]"'
+            yield Finding(f"{python} cannot import {module}", f"{fix}; see docs/cameras.md")
 
 
 def arm(config: CellFile) -> Iterator[Finding]:

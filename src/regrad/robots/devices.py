@@ -59,7 +59,7 @@ class GripperSettings(Settings):
 class CameraSettings(Settings):
     driver: Literal["topics", "azure_kinect", "realsense"] = "topics"
     """With `topics`, some other program publishes the images."""
-    serial: str | None = None
+    serial: str | None = Field(default=None, coerce_numbers_to_str=True)
     recording: Path | None = None
     python: Path | None = None
     """Another interpreter for the camera's SDK."""

@@ -92,6 +92,7 @@ class NodeMaker:
             with socket.create_server(("127.0.0.1", 0)) as first, socket.create_server(("127.0.0.1", 0)) as second:
                 self._changes["arm"] |= {"address": "127.0.0.1", "ports": [s.getsockname()[1] for s in (first, second)]}
         self._changes["gripper"] = {"port": str(Path(tempfile.gettempdir(), f"regrad-hand-{uuid.uuid4().hex}"))}
+        self._changes["camera"] = {"recording": None}
         self._changes["recordings"] = {"folder": str(self._launch.out.resolve() / "recordings")}
 
     def devices(self) -> list[NodeProcess]:
@@ -101,7 +102,7 @@ class NodeMaker:
             nodes.append(
                 self.node("bridge", seed=launch.seed, out=str(launch.out.resolve()), film=is_filmed, use_sim_time=False)
             )
-        elif config.camera.driver != "topics":
+        elif config.camera.driver != "topics" or config.camera.recording:
             nodes.append(self.node("camera"))
         if config.arm.driver == "ur" and launch.is_real:
             nodes.append(self._ur_driver())

@@ -104,8 +104,12 @@ class Planner(CellNode):
             if recorder:
                 recorder.on_step(step)
 
+        def refuse() -> Report:
+            message = "camera.recording is set, so the frames do not show the cell as it is; only plan_only is allowed"
+            return Report(Outcome.PERCEPTION_FAILED, message, (), 0)
+
         self._picker.on_step = on_step
-        report = await self._in_thread(task)
+        report = await self._in_thread(refuse if self.config.camera.recording and not goal.request.plan_only else task)
         if recorder:
             recorder.finish(report)
             self._plans.publish(plan := JointTrajectory())
