@@ -203,9 +203,9 @@ def test_an_obstacle_is_solid_right_through(rig):
 
 
 def test_a_goal_that_is_walled_off_fails_and_leaves_no_trace(rig):
-    start, goal = rig.at(0.1, -0.6, 0.1), rig.at(0.3, 0.5, 0.1)
+    start, goal = rig.at(0.6, 0, 0.1) + np.outer([-1.5, 1.5], np.eye(6)[0])
     rig.free(start, goal, OPEN)
-    walls = (Box(min=(0.25, -0.01, 0), max=(2, 0.01, 2)), Box(min=(-2, -0.01, 0.3), max=(2, 0.01, 2)))
+    walls = (Box(min=(0.25, -0.01, 0), max=(2, 0.01, 2)), Box(min=(-2, -0.01, 0.5), max=(2, 0.01, 2)))
     with pytest.raises(PlanningError, match="no free path"):
         rig.planner.to_joints(start, goal, Situation(replace(EMPTY, boxes=walls), GAP))
     rig.free(goal, start, OPEN)

@@ -56,7 +56,8 @@ def _parameters(robot: Robot, speed_share: float, mesh_folder: Path) -> dict[str
         "robot_description_semantic": to_srdf(robot),
         "robot_description_kinematics": {GROUP: kinematics},
         "robot_description_planning": {"joint_limits": limits},
-        "moveit_controller_manager": "",  # so that it has no way to move the arm
+        # No plugin has this name, so MoveIt cannot move the arm. An empty name crashes it.
+        "moveit_controller_manager": "none",
         "planning_pipelines": {"pipeline_names": ["ompl"]},
         "plan_request_params": {
             "planning_pipeline": "ompl",
