@@ -1,6 +1,7 @@
 """What both launch files do: ask `regrad-ros` for the cell's processes, and start them."""
 
 import json
+import shutil
 import subprocess
 from functools import partial
 
@@ -9,6 +10,8 @@ from launch.actions import DeclareLaunchArgument, ExecuteProcess, OpaqueFunction
 from launch.events.process import ProcessExited
 from launch.substitutions import LaunchConfiguration
 
+# On SIGTERM, or when killed, ros2 launch would leave the nodes running, and the arm with them.
+END_WITH_LAUNCH = ["setpriv", "--pdeathsig", "INT", "--"]
 SHARED = [
     DeclareLaunchArgument("planner", default_value="default", choices=["default", "moveit", "embedded"]),
     DeclareLaunchArgument("speed", default_value="default", description="The share of the arm's limits"),
@@ -26,6 +29,10 @@ def _nodes(
     arguments: list[DeclareLaunchArgument], flags: tuple[str, ...], context: LaunchContext
 ) -> list[ExecuteProcess]:
     # Through the command, because ros2 launch runs on the system's Python, which does not have the library.
+    if not shutil.which("regrad-ros"):
+        raise RuntimeError(
+            "regrad-ros is not on the PATH; source .venv/bin/activate and, beside ROS, ros2_ws/install/local_setup.bash"
+        )
     values = {argument.name: LaunchConfiguration(argument.name).perform(context) for argument in arguments}
     values["web"] = "8080" if values["web"] == "true" else values["web"]
     options = [
@@ -40,7 +47,7 @@ def _nodes(
         raise RuntimeError(listing.stderr.strip())
     return [
         ExecuteProcess(
-            cmd=node["command"],
+            cmd=[*END_WITH_LAUNCH, *node["command"]],
             name=node["name"],
             additional_env=node["environment"],
             output="screen",
