@@ -12,6 +12,7 @@ from regrad.core.graph import SupportGraph
 from regrad.core.poses import shifted
 from regrad.picking.cell import Phase
 from regrad.picking.choice import EdgeMemory, Failures, next_objects, options
+from regrad.picking.held import HeldObject
 from regrad.picking.passengers import passengers
 from regrad.picking.picker import Picker
 from regrad.robots.cell import CellFile, DropZone
@@ -84,6 +85,13 @@ def test_a_second_object_that_left_the_pile_is_noticed(config):
     apart, picked, beside = one_box(-0.2), one_box(), one_box(0.052)
     before = seen(apart, picked, beside)
     assert (passengers(before, seen(apart), 2), passengers(before, seen(apart, beside), 2)) == ([3], [])
+
+
+def test_stray_pixels_do_not_lower_an_objects_underside(config):
+    frame, labels = photograph(tower_and_neighbour(X), config.calibration.pose)
+    labels[-1, :40:8] = 3
+    scene = Perceiver(workspace=config.workspace).perceive(frame, labels)
+    assert HeldObject.of(scene, 3, 0).bottom == pytest.approx(0.09, abs=0.004)
 
 
 def test_the_robots_own_pixels_make_no_obstacle_in_front_of_it(config):

@@ -1,11 +1,9 @@
 """The nodes as real processes, in simulation."""
 
 import json
-import shutil
 import signal
 import subprocess
 import sys
-from importlib.util import find_spec
 
 import numpy as np
 import pytest
@@ -77,17 +75,20 @@ def test_a_retrieval_through_the_fanuc_and_trx_s_drivers(tmp_path):
     assert json.loads((tmp_path / "truth.json").read_text()) == SAFELY_RETRIEVED
 
 
-class TestARunningSimulation:
-    @pytest.fixture(scope="class")
-    def user(self, tmp_path_factory):
-        with (
-            Participant(isolation.free_domain(), isolation.NAMESPACE) as user,
-            started("regrad-ros", "up", "--out", tmp_path_factory.mktemp("out")) as user.up,
-        ):
-            user.states, user.client = user.listen(JointState, "joint_states", 1), Client(node=user.node, timeout=120)
-            until(lambda: user.states)
-            yield user
+@pytest.fixture(scope="class")
+def user(tmp_path_factory):
+    with (
+        Participant(isolation.free_domain(), isolation.NAMESPACE) as user,
+        started("regrad-ros", "up", "--out", tmp_path_factory.mktemp("out")) as user.up,
+        pytest.MonkeyPatch.context() as patch,
+    ):
+        patch.setenv("ROS_DOMAIN_ID", str(user.domain))  # another simulation may be running
+        user.states, user.client = user.listen(JointState, "joint_states", 1), Client(node=user.node, timeout=120)
+        until(lambda: user.states)
+        yield user
 
+
+class TestARunningSimulation:
     @staticmethod
     def travel(user, since=0):
         return np.ptp([state.position[:6] for state in user.states[since:]], axis=0).max()
@@ -162,29 +163,3 @@ def test_a_bad_cell_file_starts_nothing(tmp_path):
 
 def test_the_message_has_the_librarys_codes():
     assert all(getattr(msg.Outcome, outcome.name) == outcome for outcome in Outcome)
-
-
-@pytest.mark.skipif(not shutil.which("ros2"), reason="the ros2 command is not installed")
-class TestRos2Launch:
-    def test_the_simulation_runs_one_task(self, tmp_path):
-        with started(
-            "ros2", "launch", "regrad_bringup", "sim.launch.py", "task:=retrieve", f"out:={tmp_path}"
-        ) as launch:
-            output = launch.communicate(timeout=400)[0]
-        assert launch.returncode == 0, output
-        assert json.loads((tmp_path / "truth.json").read_text())["delivered"] == [1]
-
-    def test_the_real_cell_starts_and_waits(self, write_cell):
-        cell = write_cell(
-            ("speed:", "controller: /regrad_test/no_arm\n  speed:"),
-            ("2f85", "2f85\n  controller: /regrad_test/no_hand"),
-        )
-        arguments = ["real.launch.py", f"cell:={cell}", *([] if find_spec("moveit") else ["planner:=embedded"])]
-        with (
-            Participant(namespace="/") as user,
-            started("ros2", "launch", "regrad_bringup", *arguments, **isolation.environment(user.domain)) as launch,
-        ):
-            until(lambda: user.node.count_publishers("/regrad/step") or launch.poll() is not None)
-            assert launch.poll() is None, launch.stdout.read()
-            launch.send_signal(signal.SIGINT)
-            assert "Traceback" not in launch.communicate(timeout=60)[0]

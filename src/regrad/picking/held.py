@@ -12,6 +12,7 @@ from regrad.picking.choice import CAUTION
 
 SPACING = 0.012  # m
 HIDDEN_DEPTH = 0.02  # m that the far side may reach past what is seen
+STRAYS = 0.6  # percent of a mask's pixels, the lowest, that may have fallen past its edge onto what is behind
 SUPPORT_REACH = 0.03  # m around the object in which its support is looked for
 
 
@@ -30,14 +31,15 @@ class HeldObject:
 
     @classmethod
     def of(cls, scene: Scene, object_id: int, table_height: float) -> "HeldObject":
-        rows, columns = np.nonzero((scene.instances == object_id) & (scene.frame.depth > 0))
+        own, heights = (scene.instances == object_id) & (scene.frame.depth > 0), scene.frame.points[..., 2]
+        rows, columns = np.nonzero(own & (heights >= np.percentile(heights[own], STRAYS, method="lower")))
         kept = one_per_voxel(scene.frame.points[rows, columns], SPACING / 2)
         seen, table = scene.frame.points[rows[kept], columns[kept]].astype(float), Tabletop(scene.frame, scene.plane)
         normals = table.normals_at(rows[kept], columns[kept]) @ table.T_scene_table[:3, :3].T
         bottom, outline = max(float(seen[:, 2].min()), table_height), footprint(seen)
         supports = [scene.points(i) for i in scene.graph.rests_on(object_id) if i in scene.ids]
         beneath = [points[inside(points, outline, SUPPORT_REACH), 2] for points in supports]
-        levels = np.array([np.percentile(heights, (5, 90)) for heights in beneath if len(heights)]).reshape(-1, 2)
+        levels = np.array([np.percentile(level, (5, 90)) for level in beneath if len(level)]).reshape(-1, 2)
         lowest = max(levels[:, 0].min(initial=bottom) - 0.01, table_height) if len(levels) else table_height
         behind = seen + HIDDEN_DEPTH * unit((seen - scene.frame.T_scene_camera[:3, 3]) * [1, 1, 0])
         top = np.vstack([seen, behind])

@@ -21,6 +21,7 @@ from regrad.robots.cell import DropZone
 
 HOVER = 0.012  # m above the first height at which the object could touch down
 BLIND_DROP = 0.004  # m that an object is let go from where there is no force sensor
+MAX_DROP = 0.012  # m that the hand may hang below the object's likely underside
 FINGER_CLEARANCE = 0.002  # m over the table
 MAX_PLACES = 24  # for each way up
 
@@ -74,6 +75,10 @@ class PlacePlanner:
                 tilt @ load.T_base_flange,
                 *(transform(tilt, part) for part in (held.points, held.seen, hand_points)),
             )
+            hanging = seen[:, 2].min() - (held.seen[:, 2].min() - held.bottom) - fingers[:, 2].min()
+            if hanging > MAX_DROP:
+                failure = PlanningError("the hand would reach the table long before the object")
+                continue
             # A mask's stray pixels can lie below the object's bottom, but its median cannot.
             deepest = np.median(seen[:, 2]) if self._can_feel else held.bottom - BLIND_DROP
             last = min(deepest, fingers[:, 2].min() - FINGER_CLEARANCE) - table

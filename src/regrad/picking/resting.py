@@ -11,6 +11,7 @@ DIRECTIONS = 500
 # Fitted to simulated drops of objects taken from heaps.
 FACE_WEIGHT, SIDE_WEIGHT, HEIGHT_WEIGHT, TURN_WEIGHT = 15.0, 15.0, 14.0, 1.6
 HAND_WEIGHT = 300.0  # for each metre that the hand would hang lower than what is seen of the object
+STAY = 0.01  # holds the direction where no face fixes it
 DISTINCT = np.cos(np.radians(25))
 
 _heights = np.linspace(1, np.cos(MAX_TURN), DIRECTIONS)
@@ -34,6 +35,16 @@ def rightings(points: Array, normals: Array, hand: Array, count: int = 2) -> lis
     rotations = []
     for _ in range(count):
         up = _UPS[merits.argmax()]
-        rotations.append(Rotation.align_vectors([UP], [up])[0].as_matrix())
+        rotations.append(Rotation.align_vectors([UP], [_squared(up, normals)])[0].as_matrix())
         merits[_UPS @ up > DISTINCT] = -np.inf
     return rotations
+
+
+def _squared(up: Array, normals: Array) -> Array:
+    """The direction near `up` that the level faces point along and the upright ones across."""
+    for _ in range(3):
+        cosines = np.abs(normals @ up)
+        weights = np.exp(-(1 - cosines) / 0.02) - np.exp(-(cosines**2) / 0.04)
+        axis = np.linalg.eigh((normals.T * weights) @ normals / len(normals) + STAY * np.outer(up, up))[1][:, -1]
+        up = axis * np.sign(axis @ up)
+    return up

@@ -27,7 +27,7 @@ def claim(domain: int) -> socket.socket:
 
 def free_domain() -> int:
     for domain in DOMAINS:
-        if str(domain) != os.environ.get("ROS_DOMAIN_ID", "").strip().lstrip("0"):
+        if not _is_the_shells(domain):
             try:
                 claim(domain).close()
             except RegradError:
@@ -37,16 +37,22 @@ def free_domain() -> int:
 
 
 def running_domain() -> int:
-    """That of the one simulation that is running."""
+    """That of the one simulation that is running, or of several the one on the shell's domain."""
     running = []
     for domain in DOMAINS:
         try:
             claim(domain).close()
         except RegradError:
             running.append(domain)
-    if len(running) != 1:
-        raise RegradError(f"{len(running)} simulations are running; start exactly one, with `regrad-ros up`")
-    return running[0]
+    if not running:
+        raise RegradError("no simulation is running; start one with `regrad-ros up`")
+    if len(chosen := [domain for domain in running if _is_the_shells(domain)] or running) > 1:
+        raise RegradError(f"simulations are running on the domains {running}; choose one with ROS_DOMAIN_ID")
+    return chosen[0]
+
+
+def _is_the_shells(domain: int) -> bool:
+    return str(domain) == os.environ.get("ROS_DOMAIN_ID", "").strip().lstrip("0")
 
 
 def environment(domain: int) -> dict[str, str]:
