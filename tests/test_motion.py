@@ -85,6 +85,7 @@ def test_a_large_hole_in_the_depth_is_occupied(config):
         (lambda t: replace(t, times=t.times * 0), OPEN, "not timed"),
         (lambda t: replace(t, positions=t.positions + t.times[:, None] * 9), OPEN, "limit"),
         (lambda t: replace(t, positions=t.positions * np.nan), OPEN, "not finite"),
+        (lambda t: Trajectory(*(values[:0] for values in vars(t).values())), OPEN, "is empty"),
     ],
 )
 def test_the_check_refuses_a_bad_trajectory(model, planner, pointing_down, spoil, situation, message):

@@ -15,6 +15,8 @@ import psutil
 import pytest
 import trimesh
 from helpers import tower_and_neighbour
+from ros_helpers import Participant, until
+from sensor_msgs.msg import JointState
 
 from regrad import Perceiver
 from regrad.core.box import Box
@@ -39,8 +41,10 @@ from regrad.sim.referee import Referee
 from regrad.sim.scenario import Scenario
 from regrad.sim.workcell import Workcell
 from regrad_ros import isolation
+from regrad_ros.moveit import configuration
 from regrad_ros.moveit import planner as moveit
 from regrad_ros.moveit.planner import MoveItPlanner
+from regrad_ros.moveit.requests import GROUP
 from regrad_ros.moveit.world import COLUMNS, MARGIN, WorldMaker
 
 SHARE, GAP = 0.5, 0.04
@@ -48,6 +52,7 @@ EMPTY = Obstacles.empty(0, np.array([-1.2, -1.2]), np.array([1.2, 1.2]))
 OPEN = Situation(EMPTY, GAP)
 WALL = Box(min=(0.35, -0.001, 0), max=(0.9, 0.001, 0.45))
 PILE = Box(min=(0.4, -0.08, 0), max=(0.6, 0.08, 0.2))
+ROD = np.linspace((0, 0, 0.15), (0, 0, 0.34), 20)
 
 needs_moveit = pytest.mark.skipif(not moveit.is_installed(), reason="moveit_py is not installed")
 
@@ -157,11 +162,10 @@ def test_a_plan_goes_over_the_pile_and_the_next_forgets_it(rig):
 
 
 def test_the_held_object_clears_what_the_hand_alone_would_pass_over(rig):
-    rod = np.linspace((0, 0, 0.15), (0, 0, 0.34), 20)
-    carried = rig.across(replace(with_pile(PILE), held=rod), height=0.26)
-    assert not any(PILE.contains(transform(rig.flange(joints), rod)).any() for joints in carried.positions)
+    carried = rig.across(replace(with_pile(PILE), held=ROD), height=0.26)
+    assert not any(PILE.contains(transform(rig.flange(joints), ROD)).any() for joints in carried.positions)
     empty_handed = rig.free(*carried.positions[[0, -1]], with_pile(PILE))
-    assert any(PILE.contains(transform(rig.flange(joints), rod)).any() for joints in empty_handed.positions)
+    assert any(PILE.contains(transform(rig.flange(joints), ROD)).any() for joints in empty_handed.positions)
 
 
 @pytest.mark.parametrize("solid", [with_box, with_pile])
@@ -372,6 +376,42 @@ class TestMoveIt:
         assert not all(map(os.path.exists, memory))
         with pytest.raises(RegradError, match="closed"):
             rig.across(with_pile(PILE))
+
+    def test_its_own_answers_are_sound_before_the_check_and_the_detours(self, own):
+        """Those would hide a held object that MoveIt ignores, a hollow obstacle or a coarse search."""
+        rig, _ = own
+        for situation, height in ((with_box(WALL), 0.1), (replace(with_pile(PILE), held=ROD), 0.26)):
+            start, goal = rig.at(0.5, -0.3, height), rig.at(0.5, 0.3, height)
+            for _ in range(5):
+                check_trajectory(rig.planner._leg(start, goal, situation), start, situation, rig.model, SHARE)
+
+    @pytest.mark.parametrize("is_validated", [False, True], ids=["as a success", "inside a failed result"])
+    def test_a_path_through_the_wall_is_never_returned(self, config, monkeypatch, is_validated):
+        def coarse(robot, pipeline=configuration._pipeline):
+            settings = pipeline(robot)
+            settings[GROUP]["longest_valid_segment_fraction"] = 0.9
+            settings["response_adapters"] += ["default_planning_response_adapters/ValidateSolution"] * is_validated
+            return settings
+
+        monkeypatch.setattr(configuration, "_pipeline", coarse)
+        monkeypatch.setattr(moveit, "DETOURS", 0)
+        rig, wall = Rig(MoveItPlanner, config.robot, config.look_poses[0]), with_box(WALL)
+        start, goal = rig.at(0.5, -0.3, 0.1), rig.at(0.5, 0.3, 0.1)
+        with closing(rig.planner):
+            answers = [answer for _ in range(10) if (answer := rig.planner._leg(start, goal, wall))]
+            assert any(rig.model.first_hit(answer.positions, wall) for answer in answers) != is_validated
+            for _ in range(5):
+                with suppress(PlanningError):
+                    rig.free(start, goal, wall)
+
+    def test_joint_states_do_not_change_where_a_plan_starts(self, own):
+        rig, child = own
+        with Participant(int(os.environ["ROS_DOMAIN_ID"]), f"/regrad_moveit_{child.pid}") as driver:
+            publisher = driver.node.create_publisher(JointState, "joint_states", 1)
+            until(publisher.get_subscription_count)
+            publisher.publish(JointState(header=driver.header(), name=rig.robot.joint_names, position=[0.5] * 6))
+            for _ in range(2):
+                rig.across(with_pile(PILE))
 
     def test_a_process_that_ended_is_replaced(self, own):
         rig, child = own
