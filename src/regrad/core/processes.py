@@ -1,4 +1,4 @@
-"""Work spread over processes that never outlive this one."""
+"""Work spread over threads, and over processes that never outlive this one."""
 
 import ctypes
 import logging
@@ -7,7 +7,7 @@ import os
 import signal
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import Future, ProcessPoolExecutor
+from concurrent.futures import Future, ProcessPoolExecutor, ThreadPoolExecutor
 from concurrent.futures.process import BrokenProcessPool
 from typing import TypeVar
 
@@ -15,6 +15,7 @@ from regrad.core.errors import RegradError
 
 PR_SET_PDEATHSIG = 1
 QUEUED_PER_WORKER = 4
+MAX_THREADS = 4  # more only wait for the GIL
 ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "OPENCV_FOR_THREADS_NUM"), "1")
 LOG_FORMAT = "warning: %(message)s"
 
@@ -43,6 +44,13 @@ def parallel_map(function: Callable[[Item], Result], items: Iterable[Item], work
         ) from error
     finally:
         pool.shutdown(cancel_futures=True)
+
+
+def threaded_map(function: Callable[..., Result], *items: Iterable[object]) -> list[Result]:
+    """For work that is mostly compiled code, which runs without the GIL. A worker process keeps to one thread."""
+    is_alone = os.environ.get("OMP_NUM_THREADS") == "1"
+    with ThreadPoolExecutor(1 if is_alone else min(len(os.sched_getaffinity(0)), MAX_THREADS)) as pool:
+        return list(pool.map(function, *items))
 
 
 def in_order(futures: Iterable[Future[Result]], ahead: int) -> Iterator[Result]:

@@ -2,12 +2,14 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 from numpy.random import Generator
 
 from regrad.core.arrays import Array
 from regrad.core.graph import SupportGraph
+from regrad.core.processes import threaded_map
 from regrad.core.scene import Grasp, SceneObject
 from regrad.perception.cloud import Cloud
 from regrad.perception.geometric.grasp_score import geometric_scores
@@ -48,7 +50,9 @@ class ScoredProposals:
         self, cloud: Cloud, ids: Sequence[int], refined: Sequence[int], rng: Generator
     ) -> tuple[Proposals, Array, list[SceneObject]]:
         """Candidates and their scores. For the `refined` objects, the search goes on around the best."""
-        shortlists, objects = zip(*(self._shortlist(cloud, i, rng) for i in ids), strict=True)
+        _ = cloud.normals  # once, before the threads ask for them
+        found = threaded_map(partial(self._shortlist, cloud), ids, rng.spawn(len(ids)))
+        shortlists, objects = zip(*found, strict=True)
         proposals = Proposals.joined(list(shortlists))
         scores = self._scores(cloud, proposals)
         for _ in range(REFINEMENTS):

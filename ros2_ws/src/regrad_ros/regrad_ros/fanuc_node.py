@@ -44,7 +44,7 @@ class FanucDriver(CellNode):
             if self._arm:
                 self._exchange(self._arm)
         except DeviceError as error:
-            self.get_logger().error(str(error), throttle_duration_sec=10)
+            self.get_logger().warning(f"{error}; trying again every second", throttle_duration_sec=10)
             self._disconnect()
         self.check_waits()
 

@@ -61,11 +61,10 @@ def image_of(message: Image, encoding: str | None = None) -> Array:
 def decoder() -> Decoder:
     """PyPI's cv-bridge is ROS 1's, which misreads depth; only ROS 2's is in the ament index."""
     with suppress(ImportError, OSError):  # OSError: no ROS is sourced
-        if has_resource("packages", "cv_bridge"):
-            # Its compiled part needs the NumPy that it was built for. With another, getCvType is missing.
-            from cv_bridge import CvBridge, getCvType
+        # Jazzy's is compiled for NumPy 1, and crashes with a later one.
+        if np.__version__.startswith("1.") and has_resource("packages", "cv_bridge"):
+            from cv_bridge import CvBridge
 
-            getCvType("rgb8")
             bridge: Decoder = CvBridge().imgmsg_to_cv2
             return bridge
     return decode_with_rosbags

@@ -47,7 +47,7 @@ class TrxSDriver(CellNode):
         self.check_waits()
 
     def _lose(self, error: DeviceError) -> None:
-        self.get_logger().error(str(error), throttle_duration_sec=10)
+        self.get_logger().warning(f"{error}; trying again every second", throttle_duration_sec=10)
         if self._hand:
             self._hand.close()
         self._hand = None
