@@ -17,7 +17,7 @@ class ModelName(StrEnum):
 
 
 GRIPPERS = ("robotiq_2f85", "thk_trx_s", "robotiq_2f85", "panda", "thk_trx_s", "parallel", "robotiq_2f85", "panda")
-RELEASED_STEPS = {ModelName.MASKS: 9000, ModelName.RELATIONS: 10000, ModelName.GRASPS: 10000}
+RELEASED_STEPS = {ModelName.MASKS: 9000, ModelName.RELATIONS: 10000, ModelName.GRASPS: 2500}
 
 
 def train(
