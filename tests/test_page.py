@@ -127,6 +127,7 @@ def test_the_live_page_plans_on_a_choice_moves_on_a_confirmation_and_stops(brows
     ):
         states, page = user.listen(JointState, "joint_states", 1), browser_page
         page.goto(address_of(up))
+        page.add_style_tag(content=".mantine-Notification-root {display: none}")  # viser's, on drawing without a GPU
         expect(page.get_by_text("objects in view")).to_be_visible()
         scene = Client(node=user.node).scene()
         target = max(scene.ids, key=lambda i: len(scene.graph.above(i)))

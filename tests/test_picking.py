@@ -19,7 +19,7 @@ from regrad.robots.cell import CellFile, DropZone
 from regrad.sim.cell import SimCell
 from regrad.sim.referee import Referee
 from regrad.sim.scenario import Scenario
-from regrad.sim.workcell import Workcell
+from regrad.sim.workcell import TICK, Workcell
 
 X = 0.5
 ON_BOTTOM = np.array([X, -0.07, 0.05])
@@ -39,15 +39,11 @@ def one_box(y=0.0):
 
 
 def test_a_retrieval_moves_only_what_is_on_the_target_gently_and_within_the_limits(config):
-    run, speeds, landings = Run(config, tower_and_neighbour(X)), [], []
+    run, speeds, heights = Run(config, tower_and_neighbour(X)), [], []
 
     def watch():
         speeds.append(np.abs(run.workcell.joint_speeds) / config.robot.max_speeds)
-        landings.extend(
-            -actor.linear_velocity[2]
-            for n, actor in run.world.actors.items()
-            if run.world.outline(n)[:, 2].min() < 0.002
-        )
+        heights.append([run.world.outline(n)[:, 2].min() for n in run.world.bodies])
 
     run.workcell.observers.append(watch)
     report = run.picker.retrieve(ON_BOTTOM)
@@ -55,7 +51,10 @@ def test_a_retrieval_moves_only_what_is_on_the_target_gently_and_within_the_limi
     assert (run.referee.in_zone("delivery"), run.referee.in_zone("aside")) == ({1}, {2, 3})
     assert run.referee.disturbed == run.referee.collisions == set()
     assert np.max(speeds) < config.arm.speed
-    assert max(landings) < 0.15  # a fall of 1 mm ends at 0.14 m/s
+    before, after = np.array(heights[:-1]), np.array(heights[1:])
+    landings = ((before - after) / TICK)[(before >= 0.0005) & (after < 0.0005)]
+    assert len(landings) >= 3
+    assert landings.max() < 0.15  # a fall of 1 mm ends at 0.14 m/s
 
 
 @pytest.mark.parametrize(

@@ -64,7 +64,10 @@ def test_trained_weights_learn_and_are_used(splits, tmp_path):
 
 def test_masks_go_on_from_given_weights_and_bring_their_join_network(splits, tmp_path):
     report = json.loads(regrad("train", "masks", *splits, "--out", tmp_path, "--start", RELEASED, *ONE_STEP).stdout)
-    assert report["training_loss"] < 0.6  # random weights give over 1
+    _, (untrained,) = trainer.train(
+        MaskTask(scene_paths(splits[1])), 1, 0, tmp_path / "new", lambda batches, total: batches
+    )
+    assert report["training_loss"] < 0.8 * untrained
     assert (tmp_path / "joins.safetensors").exists()
     assert Perceiver(methods=Methods(weights=tmp_path)).perceive(photograph(tower_and_neighbour())[0]).objects
 

@@ -29,7 +29,7 @@ class Page:
         self.selected: int | None = None
         self.add_controls()
         self._status = self.gui.add_html("")
-        self._choice: Any = self.gui.add_dropdown("Object", [NOTHING], hint="Or click one in the view")
+        self._choice: Any = self.gui.add_dropdown("Object", [NOTHING])
         self._choice.on_update(self._on_choice)
         self._why = self.gui.add_html("")
 
