@@ -15,6 +15,7 @@ from regrad.picking.choice import EdgeMemory, Failures, next_objects, options
 from regrad.picking.held import HeldObject
 from regrad.picking.passengers import passengers
 from regrad.picking.picker import Picker
+from regrad.picking.target import Target
 from regrad.robots.cell import CellFile, DropZone
 from regrad.sim.cell import SimCell
 from regrad.sim.referee import Referee
@@ -91,6 +92,19 @@ def test_stray_pixels_do_not_lower_an_objects_underside(config):
     labels[-1, :40:8] = 3
     scene = Perceiver(workspace=config.workspace).perceive(frame, labels)
     assert HeldObject.of(scene, 3, 0).bottom == pytest.approx(0.09, abs=0.004)
+
+
+def test_a_target_that_shifts_after_a_merged_mask_is_not_swapped_for_its_neighbour(config):
+    def seen(height, is_merged=False):
+        layout = on_table(box((0.05, 0.05, height), (X, 0, height / 2)), one_box(0.06))
+        frame, labels = photograph(layout, config.calibration.pose)
+        return Perceiver(workspace=config.workspace).perceive(frame, 2 * (labels > 0) if is_merged else labels)
+
+    target, ids = Target(np.array([X, 0, 0.08])), []
+    for scene in (seen(0.08), seen(0.08, is_merged=True), seen(0.07)):
+        target.follow(scene)
+        ids.append(target.id)
+    assert ids == [1, 2, 1]
 
 
 def test_the_robots_own_pixels_make_no_obstacle_in_front_of_it(config):

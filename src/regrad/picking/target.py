@@ -23,13 +23,15 @@ class Target:
     """An object, named by its id or by a point on it in the base frame.
 
     Masks can split, merge and miss a sliver, so a patch of the seen surface decides which object is the target.
-    Only once that patch has moved does its id count.
+    Only once that patch has moved does its id count, and never an id that another object had first.
     """
 
     def __init__(self, name: int | Array) -> None:
         self._name, self.id = name, NO_MASK
         self._patch = np.zeros((0, 3))
         self._others: set[int] = set()
+        self._is_own: dict[int, bool] = {}
+        """For each id so far, whether it was the target's when it first appeared."""
 
     def follow(self, scene: Scene) -> Scene:
         """Update `id`. If the target is hidden, the scene comes back with what hides it resting on it."""
@@ -38,15 +40,23 @@ class Target:
         shift, owner = self._sighting(scene)
         if abs(shift) < UNMOVED and owner:
             self.id = owner
-        elif self.id in scene.ids:
-            if abs(shift) > UNMOVED:
-                self._patch = _patch_at(scene.points(self.id), scene.centre(self.id))
+        elif self.id in scene.ids and not abs(shift) > UNMOVED:
+            pass
+        elif moved := self._moved_to(scene, owner):
+            spot = self._patch.mean(axis=0) if owner == moved else scene.centre(moved)
+            self.id, self._patch = moved, _patch_at(scene.points(moved), spot)
         elif shift < UNMOVED and (cover := self._cover(scene)):
             return replace(scene, graph=SupportGraph({**scene.graph.probabilities, (cover, self.id): 1.0}))
         else:
             raise TaskError(Outcome.TARGET_LOST, "the target has moved, and no object in view is surely it")
         self._others = set(scene.ids) - {self.id}
+        self._is_own = {i: i == self.id for i in scene.ids} | self._is_own
         return scene
+
+    def _moved_to(self, scene: Scene, owner: int) -> int:
+        """Of its last id and the one now seen at the patch, the only one that is the target's own, or 0."""
+        own = {i for i in (self.id, owner) if i in scene.ids and self._is_own.get(i)}
+        return own.pop() if len(own) == 1 else 0
 
     def is_still_there(self, scene: Scene) -> bool:
         """After a pick that was meant for it. It is, if its mask had merged with another object's."""
