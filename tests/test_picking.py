@@ -10,6 +10,8 @@ from regrad import Grasp, Perceiver, Scene, SceneObject
 from regrad.core.errors import Outcome
 from regrad.core.graph import SupportGraph
 from regrad.core.poses import shifted
+from regrad.motion.embedded import EmbeddedPlanner
+from regrad.motion.planner import PlanningError
 from regrad.picking.cell import Phase
 from regrad.picking.choice import EdgeMemory, Failures, next_objects, options
 from regrad.picking.held import HeldObject
@@ -105,6 +107,17 @@ def test_a_target_that_shifts_after_a_merged_mask_is_not_swapped_for_its_neighbo
         target.follow(scene)
         ids.append(target.id)
     assert ids == [1, 2, 1]
+
+
+def test_searches_that_fail_are_not_repeated_for_every_grasp(config):
+    class Stuck(EmbeddedPlanner):
+        def to_joints(self, *_):
+            searches.append(1)
+            raise PlanningError("no free path was found")
+
+    searches, cell = [], Run(config, on_table(one_box())).picker._cell
+    assert Picker(config, cell, make_planner=Stuck).preview(None).outcome == Outcome.UNREACHABLE
+    assert 1 <= len(searches) <= 3
 
 
 def test_the_robots_own_pixels_make_no_obstacle_in_front_of_it(config):

@@ -34,9 +34,14 @@ class Motion:
 class Moves:
     def __init__(self, planner: Planner, model: CollisionModel) -> None:
         self.planner, self.model, self.kinematics, self.robot = planner, model, model.kinematics, model.robot
+        self.failed_searches = 0
 
     def free(self, start: Array, goal: Array, situation: Situation) -> Motion:
-        return Motion(self.planner.to_joints(start, goal, situation), situation)
+        try:
+            return Motion(self.planner.to_joints(start, goal, situation), situation)
+        except PlanningError:
+            self.failed_searches += 1
+            raise
 
     def line(self, start: Array, shift: Array, speed: float, situation: Situation) -> Motion:
         return Motion(self.planner.straight(start, shift, speed, situation), situation, speed)

@@ -1,5 +1,6 @@
 """The pick loop: look, choose, plan, move, check."""
 
+from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cache
@@ -37,6 +38,7 @@ from regrad.robots.cell import CellFile, DropZone
 
 MAX_ATTEMPTS = 100
 MAX_PLACINGS = 3
+MAX_SEARCHES_EACH, MAX_SEARCHES = 2, 6  # that may fail in one choice, for an object and in all; each takes seconds
 
 
 @dataclass
@@ -67,7 +69,7 @@ class Picker:
     ) -> None:
         self.config, self._cell, self.on_step = config, cell, on_step
         self._model = model = CollisionModel(Kinematics(config.robot))
-        moves = Moves(make_planner(model, config.arm.speed), model)
+        self._moves = moves = Moves(make_planner(model, config.arm.speed), model)
         self._placer = PlacePlanner(moves, can_feel=bool(config.arm.wrench_topic))
         self._planner, self._mover = PickPlanner(moves, self._placer), Mover(cell, moves, config)
         self._around = Surroundings(config)
@@ -180,15 +182,19 @@ class Picker:
         """The best grasp for which the whole pick can be planned."""
         shape_of = cache(lambda i: HeldObject.of(scene, i, self.config.table_height))
         obstacles, unreachable, has_room = self._around.obstacles, dict[int, str](), True
+        in_vain = Counter[int]()
         for choice in options(scene, task.wanted, task.failures):
-            if choice.merit < demand:
+            if choice.merit < demand or in_vain.total() >= MAX_SEARCHES:
                 break
-            i = choice.object_id
+            i, failed_before = choice.object_id, self._moves.failed_searches
+            if in_vain[i] >= MAX_SEARCHES_EACH:
+                continue
             try:
                 zones = self._zones(i == task.wanted)
                 return choice, self._planner.plan(self._cell.joints(), choice.grasp, shape_of(i), obstacles, zones)
             except PlanningError as error:
                 unreachable.setdefault(i, str(error))
+                in_vain[i] += self._moves.failed_searches - failed_before
             except ZoneFullError:
                 has_room = False
         raise dead_end(scene, task.wanted, task.failures, unreachable) if has_room else ZoneFullError()
