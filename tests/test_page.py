@@ -15,7 +15,10 @@ from sensor_msgs.msg import JointState
 from websockets.exceptions import InvalidStatus
 from websockets.sync.client import connect
 
-from regrad import InputError
+from regrad import InputError, Perceiver
+from regrad.core.errors import Outcome
+from regrad.picking.cell import Phase, Report, Step
+from regrad.recording.recorder import Recorder
 from regrad.view.gate import Gate
 from regrad_ros import isolation
 from regrad_ros.client import Client
@@ -118,6 +121,16 @@ def test_saved_frames_and_results_are_shown_and_a_click_explains(browser_page, t
                 or explained.count()
             )
         )
+
+
+def test_a_recording_is_shown_with_its_steps(browser_page, config, tmp_path):
+    frame = photograph(tower_and_neighbour(0.5), config.calibration.pose)[0]
+    recorder = Recorder(config.changed("recordings", folder=tmp_path), "clear")
+    recorder.on_step(Step(Phase.LOOK, "4 objects", scene=Perceiver(workspace=config.workspace).perceive(frame)))
+    recorder.finish(Report(Outcome.GRASP_FAILED, "it slipped", (), 1))
+    with started(sys.executable, "-m", "regrad", "view", recorder.path, "--web", "0") as view:
+        browser_page.goto(address_of(view))
+        expect(browser_page.get_by_text("GRASP_FAILED: it slipped")).to_be_visible(timeout=30_000)
 
 
 def test_the_live_page_plans_on_a_choice_moves_on_a_confirmation_and_stops(browser_page, shared_memory_only, tmp_path):
