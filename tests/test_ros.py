@@ -4,6 +4,7 @@ import json
 import signal
 import subprocess
 import sys
+from contextlib import ExitStack
 
 import numpy as np
 import pytest
@@ -77,14 +78,17 @@ def test_a_retrieval_through_the_fanuc_and_trx_s_drivers(tmp_path):
 
 @pytest.fixture(scope="class")
 def user(tmp_path_factory):
-    with (
-        Participant(isolation.free_domain(), isolation.NAMESPACE) as user,
-        started("regrad-ros", "up", "--out", tmp_path_factory.mktemp("out")) as user.up,
-        pytest.MonkeyPatch.context() as patch,
-    ):
-        patch.setenv("ROS_DOMAIN_ID", str(user.domain))  # another simulation may be running
-        user.states, user.client = user.listen(JointState, "joint_states", 1), Client(node=user.node, timeout=120)
-        until(lambda: user.states)
+    """On a domain that no other test has used: Fast DDS can fail to connect on one that has stale ports."""
+    with ExitStack() as stack:
+        with ExitStack() as taken:
+            for _ in range(8):
+                taken.enter_context(isolation.claim(isolation.free_domain()))
+            user = stack.enter_context(Participant(isolation.free_domain(), isolation.NAMESPACE))
+            user.states, user.client = user.listen(JointState, "joint_states", 1), Client(node=user.node, timeout=120)
+            user.up = stack.enter_context(started("regrad-ros", "up", "--out", tmp_path_factory.mktemp("out")))
+            until(lambda: user.states or user.up.poll() is not None)
+            assert user.states, user.up.stdout.read()
+        stack.enter_context(pytest.MonkeyPatch.context()).setenv("ROS_DOMAIN_ID", str(user.domain))
         yield user
 
 
