@@ -78,7 +78,7 @@ def test_a_retrieval_through_the_fanuc_and_trx_s_drivers(tmp_path):
 
 @pytest.fixture(scope="class")
 def user(tmp_path_factory):
-    """On a domain that no other test has used: Fast DDS can fail to connect on one that has stale ports."""
+    """On a domain that no other test has used, so that no stale shared-memory port of theirs is met."""
     with ExitStack() as stack:
         with ExitStack() as taken:
             for _ in range(8):
