@@ -68,7 +68,7 @@ class Picker:
         make_planner: Callable[[CollisionModel, float], Planner] = EmbeddedPlanner,
     ) -> None:
         self.config, self._cell, self.on_step = config, cell, on_step
-        self._model = model = CollisionModel(Kinematics(config.robot))
+        model = CollisionModel(Kinematics(config.robot))
         self._moves = moves = Moves(make_planner(model, config.arm.speed), model)
         self._placer = PlacePlanner(moves, can_feel=bool(config.arm.wrench_topic))
         self._planner, self._mover = PickPlanner(moves, self._placer), Mover(cell, moves, config)
@@ -156,7 +156,7 @@ class Picker:
 
     def _see(self, task: Task) -> Scene:
         scene = task.edges.steadied(self._cell.look())
-        self._around.see(scene.frame, self._model.surface(self._cell.joints(), self._cell.gap()))
+        self._around.see(scene.frame, self._moves.model.surface(self._cell.joints(), self._cell.gap()))
         edges = ", ".join(f"{upper} on {lower}" for upper, lower in sorted(scene.graph.edges)) or "none on another"
         self.on_step(Step(Phase.LOOK, f"{len(scene.objects)} objects in view: {edges}", scene=scene))
         return scene
