@@ -1,6 +1,6 @@
 """`calibration`: `regrad calibrate` on rendered views of its board, against the camera's true pose."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -8,7 +8,6 @@ from typing import Any
 import cv2
 import numpy as np
 from numpy.random import Generator
-from scipy.spatial.transform import Rotation
 
 from regrad.bench.trials import Setup
 from regrad.calibration.board import SQUARE, SQUARES, board_image
@@ -17,9 +16,10 @@ from regrad.calibration.views import read_view, save_view, view_folders
 from regrad.core.arrays import Pose
 from regrad.core.errors import InputError
 from regrad.core.frame import Frame
-from regrad.core.poses import from_rpy, invert, make_pose
+from regrad.core.poses import from_rpy, gap_between, invert, make_pose
 from regrad.motion.kinematics import Kinematics
 from regrad.robots.cell import CellFile
+from regrad.sim import noise
 from regrad.sim.render.raycast import RaycastRenderer
 from regrad.sim.render.stage import Lighting, Prop, Skin
 from regrad.sim.workcell import CAMERA
@@ -51,12 +51,22 @@ def render_views(config: CellFile, folder: Path, rng: Generator, tilt: float = T
             renderer.set_stage(
                 [Prop(skin, T_camera_board, 1)], Lighting(rng.uniform(0.3, 0.8), np.eye(3)[2:], np.zeros((1, 3)))
             )
-            picture = renderer.render(np.eye(4), CAMERA.resized(3 * CAMERA.width, 3 * CAMERA.height))
-            color = cv2.resize(picture.color, (CAMERA.width, CAMERA.height), interpolation=cv2.INTER_AREA)
-            color = cv2.GaussianBlur(color, (0, 0), 0.6) + rng.normal(0, GRAIN, color.shape)
-            frame = Frame(color.clip(0, 255).astype(np.uint8), picture.depth[1::3, 1::3], CAMERA)
+            frame = camera_frame(renderer, np.eye(4))(rng)
             measured = joints + rng.normal(0, JOINT_ERROR, len(joints))
             save_view(folder / f"{len(view_folders(folder)):03d}", frame, config.robot.joint_names, measured)
+
+
+def camera_frame(renderer: RaycastRenderer, T_world_camera: Pose) -> Callable[[Generator], Frame]:
+    """Takes frames of the stage as a lens and a sensor give them: smooth at edges, and each with its own noise."""
+    picture = renderer.render(T_world_camera, CAMERA.resized(3 * CAMERA.width, 3 * CAMERA.height))
+    color = cv2.resize(picture.color, (CAMERA.width, CAMERA.height), interpolation=cv2.INTER_AREA)
+    color, depth = cv2.GaussianBlur(color, (0, 0), 0.6), picture.depth[1::3, 1::3].copy()
+
+    def take(rng: Generator) -> Frame:
+        grainy = (color + GRAIN * rng.standard_normal(color.shape, np.float32)).clip(0, 255).astype(np.uint8)
+        return Frame(grainy, noise.protocol(depth, depth, CAMERA.fx, rng)[0].round(3), CAMERA)
+
+    return take
 
 
 def _board_skin(scale: float) -> Skin:
@@ -69,23 +79,20 @@ def _board_skin(scale: float) -> Skin:
 
 
 def calibration_scene(setup: Setup, number: int) -> tuple[float, float] | None:
-    """The error in millimetres and degrees, or None if the views were refused."""
+    """The error in metres and radians, or None if the views were refused."""
     config = setup.config()
     with TemporaryDirectory() as folder:
         render_views(config, Path(folder), np.random.default_rng([setup.seed, number]))
         views = [read_view(path, config) for path in view_folders(Path(folder))]
     try:
-        error = invert(config.calibration.pose) @ solve([view for view in views if view]).T_mount_camera
+        return gap_between(config.calibration.pose, solve([view for view in views if view]).T_mount_camera)
     except InputError:
         return None
-    return 1000 * float(np.linalg.norm(error[:3, 3])), float(
-        np.degrees(Rotation.from_matrix(error[:3, :3]).magnitude())
-    )
 
 
-def calibration_report(runs: Iterable[tuple[float, float] | None]) -> dict[str, Any]:
+def pose_error_report(runs: Iterable[tuple[float, float] | None]) -> dict[str, Any]:
     results = list(runs)
-    errors = np.array([error for error in results if error] or [(np.nan, np.nan)])
+    errors = np.array([error for error in results if error] or [(np.nan, np.nan)]) * (1000, np.degrees(1))
     (median_mm, median_degrees), (worst_mm, worst_degrees) = np.percentile(errors, (50, 100), axis=0).round(2).tolist()
     return {
         "refused": results.count(None), "median_mm": median_mm, "worst_mm": worst_mm,

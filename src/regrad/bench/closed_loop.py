@@ -36,7 +36,7 @@ class Result:
     needed_picks: int
 
 
-def run_trial(setup: Setup, trial: Trial, name: str, is_blind: bool = False) -> Result:
+def run_trial(setup: Setup, trial: Trial, name: str, is_blind: bool = False, max_attempts: int = 0) -> Result:
     config, target = trial.config, trial.scenario.target
     workcell = Workcell(config, trial.scenario)
     cell, referee, film = BenchCell(setup, workcell, is_blind), Referee(workcell), setup.animations and Film(workcell)
@@ -48,7 +48,7 @@ def run_trial(setup: Setup, trial: Trial, name: str, is_blind: bool = False) -> 
             film.show(cell.scene)
             film.say(step.message)
 
-    picker, limit = Picker(config, cell, on_step), 2 * len(trial.numbers)
+    picker, limit = Picker(config, cell, on_step), max_attempts or 2 * len(trial.numbers)
     report = picker.retrieve(trial.scenario.target_point, limit) if target else picker.clear(limit)
     judge.finish()
     if film and setup.animations:

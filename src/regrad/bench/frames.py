@@ -11,6 +11,7 @@ from scipy.optimize import linear_sum_assignment
 
 from regrad.core.arrays import Array, Mask
 from regrad.core.errors import InputError
+from regrad.core.frame import Frame
 from regrad.core.poses import invert, transform
 from regrad.core.scene import Grasp
 from regrad.core.settings import Settings
@@ -28,7 +29,7 @@ FIGURES = {
 """What each figure is a share of."""
 
 
-class _Relations(Settings):
+class Relations(Settings):
     model_config = ConfigDict(extra="ignore")
     rests_on: list[tuple[int, int]]
     unsure: list[tuple[int, int]] = []  # noqa: RUF012
@@ -41,15 +42,15 @@ def labelled_frames(folder: Path, pattern: str = "*") -> list[Path]:
     return frames
 
 
-def frame_tally(folder: Path, perceiver: Perceiver, with_true_masks: bool) -> dict[str, float]:
-    frame, masks, truth = (
-        read_frame(folder),
-        read_image(folder / "truth/instances.png"),
-        _Relations.read(folder / "truth/relations.json"),
-    )
+def read_labelled(folder: Path) -> tuple[Frame, Array, Relations]:
+    frame, masks = read_frame(folder), read_image(folder / "truth/instances.png")
     if masks.shape != frame.depth.shape:
         raise InputError(f"{folder}: truth/instances.png must be one channel of the depth image's size")
-    masks = masks * (frame.depth > 0)
+    return frame, masks * (frame.depth > 0), Relations.read(folder / "truth/relations.json")
+
+
+def frame_tally(folder: Path, perceiver: Perceiver, with_true_masks: bool) -> dict[str, float]:
+    frame, masks, truth = read_labelled(folder)
     scene = perceiver.perceive(frame, masks if with_true_masks else None)
     tally, true_id = _mask_tally(masks, scene.instances)
     named = {i: true_id.get(i, -i) for i in scene.ids}

@@ -83,13 +83,15 @@ _perceiver, _config = cache(Perceiver), cache(CellFile.load)
 class Trial:
     """One scene. Even numbers are heaps and odd ones stacks."""
 
-    def __init__(self, setup: Setup, number: int, rng: Generator, count: int | None = None) -> None:
+    def __init__(
+        self, setup: Setup, number: int, rng: Generator, count: int | None = None, library: Library | None = None
+    ) -> None:
         config = setup.config()
         low, high = np.add(config.workspace.min, BORDER), np.subtract(config.workspace.max, BORDER)
         site = Site(Box(min=(low[0], low[1], config.table_height), max=tuple(high)), SPREAD)
         count = count or int(rng.integers(OBJECTS[0], OBJECTS[1] + 1))
         for _ in range(MAX_DRAWS):
-            bodies = [Body.random(setup.library().draw(rng), rng) for _ in range(count)]
+            bodies = [Body.random((library or setup.library()).draw(rng), rng) for _ in range(count)]
             layout = build_pile(bodies, cell_fixtures(config), site, STACKS if number % 2 else HEAP, rng)
             if len(layout.objects) == count:
                 break

@@ -7,12 +7,11 @@ import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
 from regrad.core.arrays import Array
+from regrad.core.sheets import PIXELS_PER_METRE, blank_page, save_page
 
 SQUARES, SQUARE = (6, 4), 0.042  # m; it fits both A4 and Letter, and is read at a metre by a 640×480 camera
 BOARD = cv2.aruco.CharucoBoard(SQUARES, SQUARE, 0.75 * SQUARE, cv2.aruco.getPredefinedDictionary(cv2.aruco.DICT_4X4_50))
 MIN_CORNERS = 8
-PAGE = (0.279, 0.21)  # m
-PIXELS_PER_METRE = 10_000
 
 
 def board_image(pixels_per_square: int) -> Array:
@@ -20,12 +19,12 @@ def board_image(pixels_per_square: int) -> Array:
 
 
 def save_sheet(path: Path) -> None:
-    page = Image.new("L", tuple(round(side * PIXELS_PER_METRE) for side in PAGE), 255)  # type: ignore[arg-type]
+    page = blank_page()
     board = Image.fromarray(board_image(round(SQUARE * PIXELS_PER_METRE)))
     page.paste(board, ((page.width - board.width) // 2, (page.height - board.height) // 2))
     caption = f"regrad calibration board. Print at 100%, for squares of {1000 * SQUARE:g} mm, and mount it flat."
     ImageDraw.Draw(page).text((page.width // 2, page.height - 110), caption, 0, ImageFont.load_default(36), "mm")
-    page.point(lambda grey: 255 * (grey > 127), "1").save(path, dpi=(PIXELS_PER_METRE * 0.0254,) * 2)
+    save_page(page, path)
 
 
 def find_corners(color: Array) -> tuple[Array, Array] | None:

@@ -1,13 +1,11 @@
 """Calibration views on disk: frame folders, each with the arm's joints."""
 
-import io
 import json
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Literal
 
 import numpy as np
-from PIL import Image
 
 from regrad.calibration.board import find_corners
 from regrad.calibration.hand_eye import BoardView
@@ -20,6 +18,7 @@ from regrad.core.settings import Settings
 from regrad.robots.cell import CellFile
 from regrad.robots.placement import Angle
 from regrad.sensors.files import read_frame
+from regrad.sensors.writing import save_frame
 
 JOINTS = "joints.yaml"
 
@@ -35,16 +34,7 @@ def view_folders(folder: Path) -> list[Path]:
 
 def save_view(folder: Path, frame: Frame, names: Sequence[str], joints: Array) -> None:
     """The joints go last, so a view that was cut short does not count."""
-    camera = frame.intrinsics
-    for name, pixels in (("color.png", frame.color), ("depth.png", np.rint(1000 * frame.depth).astype(np.uint16))):
-        Image.fromarray(pixels).save(content := io.BytesIO(), "PNG", compress_level=1)  # type: ignore[arg-type]
-        write_atomically(folder / name, content.getvalue())
-    info = {
-        "image_width": camera.width,
-        "image_height": camera.height,
-        "camera_matrix": {"data": camera.matrix.ravel().tolist()},
-    }
-    write_atomically(folder / "camera_info.yaml", json.dumps(info).encode())
+    save_frame(folder, frame)
     write_atomically(
         folder / JOINTS, json.dumps({"format": 1, "joints": dict(zip(names, joints.tolist(), strict=True))}).encode()
     )

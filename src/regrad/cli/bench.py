@@ -1,6 +1,6 @@
 """`regrad bench`"""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -19,8 +19,8 @@ from regrad.cli.options import (
     Workers,
     show,
 )
-from regrad.cli.running import make_app, progress
-from regrad.core.choices import Method, Split
+from regrad.cli.running import each, make_app, progress
+from regrad.core.choices import GraspMethod, Method, RelationMethod, Split
 
 if TYPE_CHECKING:
     from regrad.bench.trials import Setup
@@ -30,12 +30,6 @@ app = make_app("Measure the product. Figures are percentages, with 95% intervals
 SplitName = Annotated[Split, typer.Option(help="Of the procedural objects.")]
 Animations = Annotated[Path | None, typer.Option(help="Save an animation of each run in this folder.")]
 Measure = Callable[["Setup", range, int | None], dict[str, Any]]
-
-
-def _each(run: Callable[[int], Any], numbers: range, workers: int | None, description: str = "Scenes") -> Iterator[Any]:
-    from regrad.core.processes import parallel_map
-
-    return progress(parallel_map(run, numbers, workers), description, len(numbers))
 
 
 def _benchmark(default_scenes: int) -> Callable[[Measure], Measure]:
@@ -49,8 +43,8 @@ def _benchmark(default_scenes: int) -> Callable[[Measure], Measure]:
             scenes: Scenes = default_scenes,
             seed: Seed = 0,
             segmenter: SegmenterName = Method.LEARNED,
-            relations: RelationsName = Method.LEARNED,
-            grasps: GraspsName = Method.LEARNED,
+            relations: RelationsName = RelationMethod.LEARNED,
+            grasps: GraspsName = GraspMethod.LEARNED,
             weights: Weights = None,
             cell: Annotated[str, typer.Option(help="With the whole arm: a built-in cell, or a cell file.")] = "sim",
             gripper: Annotated[str | None, typer.Option(help="Replaces the cell's.")] = None,
@@ -78,7 +72,7 @@ def clear(setup: "Setup", scenes: range, workers: int | None) -> dict[str, Any]:
     """Clear piles of 6–12 objects with the whole arm, in simulation."""
     from regrad.bench.closed_loop import clear_report, clear_scene
 
-    return clear_report(_each(partial(clear_scene, setup), scenes, workers))
+    return clear_report(each(partial(clear_scene, setup), scenes, workers))
 
 
 @_benchmark(20)
@@ -86,15 +80,15 @@ def retrieve(setup: "Setup", scenes: range, workers: int | None) -> dict[str, An
     """Retrieve a buried target, with the support graph and blind to it, in simulation."""
     from regrad.bench.closed_loop import retrieve_report, retrieve_scene
 
-    return retrieve_report(_each(partial(retrieve_scene, setup), scenes, workers))
+    return retrieve_report(each(partial(retrieve_scene, setup), scenes, workers))
 
 
 @_benchmark(50)
 def relations(setup: "Setup", scenes: range, workers: int | None) -> dict[str, Any]:
     """The support graph on REGRAD's scenes and nine views, given true masks."""
-    from regrad.bench.relations import relations_report, relations_scene
+    from regrad.bench.relations import relations_reports, relations_scene
 
-    return relations_report(_each(partial(relations_scene, setup), scenes, workers))
+    return relations_reports(each(partial(relations_scene, setup, [setup.methods]), scenes, workers))[0]
 
 
 @_benchmark(50)
@@ -104,7 +98,7 @@ def vgn(setup: "Setup", scenes: range, workers: int | None) -> dict[str, Any]:
 
     if not setup.objects:
         raise typer.BadParameter("give the folder that holds pile/test and packed/test", param_hint="--objects")
-    return {kind: vgn_report(_each(partial(vgn_round, setup, kind), scenes, workers, kind)) for kind in KINDS}
+    return {kind: vgn_report(each(partial(vgn_round, setup, kind), scenes, workers, kind)) for kind in KINDS}
 
 
 @_benchmark(30)
@@ -118,9 +112,17 @@ def speed(setup: "Setup", scenes: range, _: int | None) -> dict[str, Any]:
 @_benchmark(10)
 def calibration(setup: "Setup", scenes: range, workers: int | None) -> dict[str, Any]:
     """The error of `regrad calibrate` on twenty rendered views, for the camera of --cell."""
-    from regrad.bench.calibration import calibration_report, calibration_scene
+    from regrad.bench.calibration import calibration_scene, pose_error_report
 
-    return calibration_report(_each(partial(calibration_scene, setup), scenes, workers))
+    return pose_error_report(each(partial(calibration_scene, setup), scenes, workers))
+
+
+@_benchmark(10)
+def teach(setup: "Setup", scenes: range, workers: int | None) -> dict[str, Any]:
+    """The error of `regrad teach` on a rendered tool, for four grasps in each scene."""
+    from regrad.bench.teaching import teaching_report, teaching_scene
+
+    return teaching_report(each(partial(teaching_scene, setup), scenes, workers))
 
 
 @_benchmark(200)
@@ -128,7 +130,7 @@ def graph(setup: "Setup", scenes: range, workers: int | None) -> dict[str, Any]:
     """The generator's graph labels against a literal Algorithm 1: agreement and speed."""
     from regrad.bench.generator import graph_report, graph_scene
 
-    return graph_report(_each(partial(graph_scene, setup), scenes, workers))
+    return graph_report(each(partial(graph_scene, setup), scenes, workers))
 
 
 @app.command()
@@ -172,8 +174,8 @@ def frames(
     only: Annotated[str, typer.Option(help="Score the frames whose names match this pattern.")] = "*",
     true_masks: Annotated[bool, typer.Option(help="Give perception the true masks.")] = False,
     segmenter: SegmenterName = Method.LEARNED,
-    relations: RelationsName = Method.LEARNED,
-    grasps: GraspsName = Method.LEARNED,
+    relations: RelationsName = RelationMethod.LEARNED,
+    grasps: GraspsName = GraspMethod.LEARNED,
     weights: Weights = None,
     as_json: Json = False,
 ) -> None:

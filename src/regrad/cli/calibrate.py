@@ -28,8 +28,6 @@ def calibrate(
     from regrad.robots.placement import CalibrationFile
 
     if board:
-        if board.suffix.lower() not in (".pdf", ".png"):
-            raise InputError(f"--board must name a .pdf or .png file, not {board}")
         save_sheet(board)
         print(f"Saved {board}. Print it at 100%, and mount it flat.")
         return

@@ -1,13 +1,14 @@
 """`regrad dataset`"""
 
 from enum import StrEnum
+from functools import partial
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from regrad.cli import options
-from regrad.cli.running import make_app, progress
+from regrad.cli.running import each, make_app, progress
 from regrad.core.choices import Preset, RendererName, Split
 from regrad.core.errors import InputError
 
@@ -57,6 +58,22 @@ def generate(
     )  # fmt: skip
     made = sum(1 for _ in progress(batch.generate(chosen, scenes, out, workers, ray), "Generating", scenes))
     print(f"{out / split}: {made} scenes")
+
+
+@app.command()
+def demonstrate(
+    scenes: options.Scenes,
+    out: Annotated[Path, typer.Option(help="Gets a folder for each placement. A rerun resumes.")],
+    gripper: options.GripperName = "thk_trx_s",
+    seed: options.Seed = 0,
+    workers: options.Workers = None,
+) -> None:
+    """Simulate `regrad teach` on the taught objects of `regrad bench pfn`."""
+    from regrad.dataset.demonstrating import demonstrate
+    from regrad.robots.gripper import Gripper
+
+    made = each(partial(demonstrate, out, Gripper.load(gripper), seed), range(scenes), workers)
+    print(f"{out}: {sum(1 for _ in made)} placements")
 
 
 @app.command()

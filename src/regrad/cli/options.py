@@ -6,7 +6,7 @@ from typing import Annotated, Any
 
 import typer
 
-from regrad.core.choices import Method
+from regrad.core.choices import GraspMethod, Method, RelationMethod
 
 Seed = Annotated[int, typer.Option(min=0, help="The same seed gives the same result.")]
 Scenes = Annotated[int, typer.Option(min=1, max=10_000_000, help="How many scenes.")]
@@ -16,8 +16,8 @@ Json = Annotated[bool, typer.Option("--json", help="Print one JSON object.")]
 Cell = Annotated[Path, typer.Option(help="A cell file, or a built-in cell: sim, sim_wrist, sim_m10ia, sim_wire.")]
 GripperName = Annotated[str, typer.Option(help="A built-in gripper, or a gripper file.")]
 SegmenterName = Annotated[Method, typer.Option("--segmenter", help="How masks are found.")]
-RelationsName = Annotated[Method, typer.Option("--relations", help="How the support graph is found.")]
-GraspsName = Annotated[Method, typer.Option("--grasps", help="How grasps are scored.")]
+RelationsName = Annotated[RelationMethod, typer.Option("--relations", help="How the support graph is found.")]
+GraspsName = Annotated[GraspMethod, typer.Option("--grasps", help="How grasps are found.")]
 Weights = Annotated[Path | None, typer.Option(help="A folder written by `regrad train`.", show_default="released")]
 
 

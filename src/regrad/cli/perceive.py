@@ -10,7 +10,7 @@ import typer
 
 from regrad.cli import options
 from regrad.cli.running import progress
-from regrad.core.choices import Method
+from regrad.core.choices import GraspMethod, Method, RelationMethod
 from regrad.core.errors import InputError
 
 if TYPE_CHECKING:
@@ -42,8 +42,8 @@ def perceive(
     masks: Annotated[Path | None, typer.Option(help="Take the masks from this file in each frame's folder.")] = None,
     gripper: options.GripperName = "robotiq_2f85",
     segmenter: options.SegmenterName = Method.LEARNED,
-    relations: options.RelationsName = Method.LEARNED,
-    grasps: options.GraspsName = Method.LEARNED,
+    relations: options.RelationsName = RelationMethod.LEARNED,
+    grasps: options.GraspsName = GraspMethod.LEARNED,
     weights: options.Weights = None,
 ) -> None:
     """Find the objects, what rests on what, and grasps, in saved frames and recordings."""

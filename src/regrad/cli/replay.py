@@ -6,15 +6,15 @@ from typing import Annotated
 import typer
 
 from regrad.cli import options
-from regrad.core.choices import Method
+from regrad.core.choices import GraspMethod, Method, RelationMethod
 
 
 def replay(
     recording: Annotated[Path, typer.Argument(help="A task's MCAP file.")],
     out: Annotated[Path, typer.Option(help="Gets each look as it was recorded, and as it is perceived now.")],
     segmenter: options.SegmenterName = Method.LEARNED,
-    relations: options.RelationsName = Method.LEARNED,
-    grasps: options.GraspsName = Method.LEARNED,
+    relations: options.RelationsName = RelationMethod.LEARNED,
+    grasps: options.GraspsName = GraspMethod.LEARNED,
     weights: options.Weights = None,
 ) -> None:
     """Tell a recorded task's story, and run its frames through perception again."""

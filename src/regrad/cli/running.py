@@ -2,13 +2,13 @@
 
 import logging
 import sys
-from collections.abc import Iterable, Iterator
-from typing import TypeVar
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import Any, TypeVar
 
 import typer
 
 from regrad.core.errors import RegradError
-from regrad.core.processes import LOG_FORMAT
+from regrad.core.processes import LOG_FORMAT, parallel_map
 
 Item = TypeVar("Item")
 EXTRAS = {"matplotlib": "train", "ray": "ray"}
@@ -30,6 +30,12 @@ def run(app: typer.Typer) -> None:
         if (package := str(error.name).partition(".")[0]) not in EXTRAS:
             raise
         sys.exit(f'error: this needs {package}; in the checkout, run: pip install ".[{EXTRAS[package]}]"')
+
+
+def each(
+    run: Callable[[Item], Any], items: Sequence[Item], workers: int | None, description: str = "Scenes"
+) -> Iterator[Any]:
+    return progress(parallel_map(run, items, workers), description, len(items))
 
 
 def progress(items: Iterable[Item], description: str, total: int) -> Iterator[Item]:

@@ -8,21 +8,30 @@ import typer
 
 from regrad.cli import options
 from regrad.cli.running import progress
+from regrad.core.choices import RelationMethod
 
 
 class ModelName(StrEnum):
     MASKS = "masks"
     RELATIONS = "relations"
     GRASPS = "grasps"
+    VMRN_RGB = "vmrn_rgb"
+    VMRN_DEPTH = "vmrn_depth"
+    VMRN_DEPTH_PLAIN = "vmrn_depth_plain"
+    REGNET = "regnet"
+    GCN = "gcn"
 
 
 GRIPPERS = ("robotiq_2f85", "thk_trx_s", "robotiq_2f85", "panda", "thk_trx_s", "parallel", "robotiq_2f85", "panda")
-RELEASED_STEPS = {ModelName.MASKS: 9000, ModelName.RELATIONS: 10000, ModelName.GRASPS: 2500}
+RELEASED_STEPS = {
+    ModelName.MASKS: 9000, ModelName.RELATIONS: 10000, ModelName.GRASPS: 2500, ModelName.VMRN_RGB: 8500,
+    ModelName.VMRN_DEPTH: 8500, ModelName.VMRN_DEPTH_PLAIN: 8500, ModelName.REGNET: 6000, ModelName.GCN: 3000,
+}  # fmt: skip
 
 
 def train(
     model: Annotated[ModelName, typer.Argument()],
-    data: Annotated[list[Path], typer.Option(help="A split's folder to train on. May be given more than once.")],
+    data: Annotated[list[Path], typer.Option(help="A split, or demonstrations for gcn. May be given more than once.")],
     validation: Annotated[list[Path], typer.Option(help="A split's folder to calibrate and measure on.")],
     out: Annotated[Path, typer.Option(help="Gets the weights, curves and checkpoints. A rerun resumes from it.")],
     steps: Annotated[int | None, typer.Option(min=1, show_default="as released")] = None,
@@ -32,7 +41,8 @@ def train(
         typer.Option(help="For grasps. May be given more than once.", show_default="the built-in ones"),
     ] = None,
     start: Annotated[
-        Path | None, typer.Option(help="Go on from the weights in this folder.", show_default="random weights")
+        Path | None,
+        typer.Option(help="Go on from the weights in this folder, or `released`.", show_default="random weights"),
     ] = None,
     seed: options.Seed = 0,
     workers: options.Workers = None,
@@ -40,15 +50,26 @@ def train(
 ) -> None:
     """Train a model on generated scenes. Uses CUDA where there is one, and several GPUs under torchrun."""
     from regrad.dataset.store import scene_paths
+    from regrad.perception.learned.weights import RELEASED
+    from regrad.teaching.demonstrations import demonstration_folders
     from regrad.training import runs
 
-    scenes, held_out = ([path for folder in folders for path in scene_paths(folder)] for folders in (data, validation))
+    def sources(folder: Path) -> list[Path]:
+        return (demonstration_folders(folder) if model == ModelName.GCN else []) or scene_paths(folder)
+
+    scenes, held_out = ([path for folder in folders for path in sources(folder)] for folders in (data, validation))
+    start = RELEASED if start == Path("released") else start
     run = runs.Run(
         scenes, held_out, out, steps or RELEASED_STEPS[model], seed, workers, progress, start and start.resolve()
     )
-    run.claim(model)
-    if model == ModelName.GRASPS:
-        report = runs.train_grasps(run, tuple(gripper or GRIPPERS), rounds)
-    else:
-        report = runs.train_masks(run) if model == ModelName.MASKS else runs.train_relations(run)
+    family = model.partition("_")[0]  # its members share their examples
+    run.claim(family)
+    report = {
+        "masks": lambda: runs.train_masks(run),
+        "relations": lambda: runs.train_relations(run),
+        "grasps": lambda: runs.train_grasps(run, tuple(gripper or GRIPPERS), rounds),
+        "vmrn": lambda: runs.train_vmrn(run, RelationMethod(model)),
+        "regnet": lambda: runs.train_regnet(run),
+        "gcn": lambda: runs.train_gcn(run),
+    }[family]()
     options.show({"weights": str(out / f"{model}.safetensors"), **report}, as_json)

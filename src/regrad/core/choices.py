@@ -35,5 +35,23 @@ class RendererName(StrEnum):
 
 
 class Method(StrEnum):
+    """For masks."""
+
     LEARNED = "learned"
     GEOMETRIC = "geometric"
+
+
+class RelationMethod(StrEnum):
+    LEARNED = "learned"
+    GEOMETRIC = "geometric"
+    VMRN_RGB = "vmrn_rgb"
+    VMRN_DEPTH = "vmrn_depth"
+    VMRN_DEPTH_PLAIN = "vmrn_depth_plain"
+    """Trained without domain randomisation."""
+
+
+class GraspMethod(StrEnum):
+    LEARNED = "learned"
+    GEOMETRIC = "geometric"
+    REGNET = "regnet"
+    GCN = "gcn"

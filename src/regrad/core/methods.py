@@ -2,13 +2,13 @@
 
 from pathlib import Path
 
-from regrad.core.choices import Method
+from regrad.core.choices import GraspMethod, Method, RelationMethod
 from regrad.core.settings import Settings
 
 
 class Methods(Settings):
     masks: Method = Method.LEARNED
-    relations: Method = Method.LEARNED
-    grasps: Method = Method.LEARNED
+    relations: RelationMethod = RelationMethod.LEARNED
+    grasps: GraspMethod = GraspMethod.LEARNED
     weights: Path | None = None
     """A folder written by `regrad train`. Models that it lacks are the released ones."""

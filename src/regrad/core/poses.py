@@ -8,6 +8,7 @@ from regrad.core.arrays import Array, Pose, unit
 from regrad.core.errors import InputError
 
 UP = np.array([0.0, 0.0, 1.0])
+HALF_TURN = np.diag([-1.0, -1.0, 1.0, 1.0])  # about z
 
 
 def make_pose(position: ArrayLike = (0, 0, 0), rotation: Array | None = None) -> Pose:
@@ -45,6 +46,12 @@ def transform(T_a_b: Pose, points_b: Array) -> Array:
 def shifted(pose: Pose, offset: ArrayLike) -> Pose:
     """The pose moved by an offset given in its parent's frame."""
     return make_pose(offset) @ pose
+
+
+def gap_between(a: Pose, b: Pose) -> tuple[float, float]:
+    """The distance and the angle."""
+    cosine = (np.sum(a[:3, :3] * b[:3, :3]) - 1) / 2
+    return float(np.linalg.norm((a - b)[:3, 3])), float(np.arccos(np.clip(cosine, -1, 1)))
 
 
 def basis_along(z: Array) -> Array:

@@ -55,8 +55,11 @@ class Settings(BaseModel):
         try:
             return cls.model_validate(content)
         except ValidationError as error:
-            faults = (
-                f"{'.'.join(map(str, fault['loc'])) or 'top level'}: {fault['msg'].removeprefix('Value error, ')}"
-                for fault in error.errors()[:5]
-            )
-            raise InputError(f"{path}: {'; '.join(faults)}") from error
+            raise InputError(f"{path}: {faults(error)}") from error
+
+
+def faults(error: ValidationError) -> str:
+    return "; ".join(
+        f"{'.'.join(map(str, fault['loc'])) or 'top level'}: {fault['msg'].removeprefix('Value error, ')}"
+        for fault in error.errors()[:5]
+    )

@@ -31,7 +31,7 @@ class View:
     def frame(self) -> Frame:
         return Frame(self.color, self.depth, self.intrinsics, self.T_world_camera, check_unit=False)
 
-    @property
+    @cached_property
     def instances(self) -> Array:
         """The labels with 0 for all that is not an object."""
         return np.where(self.labels == FIXTURE_LABEL, np.uint8(0), self.labels)
@@ -89,13 +89,17 @@ class GraspLabels:
         return np.asarray(1 - np.arccos(np.abs(self.poses[:, 2, 2]).clip(0, 1)) / np.pi)
 
     def as_points(self) -> Array:
-        """(N, 8) the paper's x, y, z, r, θ, s. r is the closing direction, and θ = −π/2 points down."""
-        r, approach = self.poses[:, :3, 1].astype(float), self.poses[:, :3, 2]
-        level = np.column_stack([r[:, 1], -r[:, 0], np.zeros(len(r))])
-        length = np.linalg.norm(level, axis=1, keepdims=True)
-        level = np.where(length > 1e-6, level / np.maximum(length, 1e-6), [1, 0, 0])
-        theta = np.arctan2((approach * np.cross(level, r)).sum(axis=1), (approach * level).sum(axis=1))
-        return np.column_stack([self.poses[:, :3, 3], r, theta, self.antipodal])
+        return as_points(self.poses, self.antipodal)
+
+
+def as_points(poses: Array, scores: Array) -> Array:
+    """(N, 8) the paper's x, y, z, r, θ, s. r is the closing direction, and θ = −π/2 points down."""
+    r, approach = poses[:, :3, 1].astype(float), poses[:, :3, 2]
+    level = np.column_stack([r[:, 1], -r[:, 0], np.zeros(len(r))])
+    length = np.linalg.norm(level, axis=1, keepdims=True)
+    level = np.where(length > 1e-6, level / np.maximum(length, 1e-6), [1, 0, 0])
+    theta = np.arctan2((approach * np.cross(level, r)).sum(axis=1), (approach * level).sum(axis=1))
+    return np.column_stack([poses[:, :3, 3], r, theta, scores])
 
 
 @dataclass(frozen=True, eq=False)

@@ -142,11 +142,14 @@ class SceneFile:
                 )
         return Layout(tuple(placed[: len(self.objects)]), tuple(placed[len(self.objects) :]))
 
-    def record(self) -> Record:
+    @property
+    def lighting(self) -> Lighting:
         ambient, directions, colors = self._header["lighting"]
+        return Lighting(ambient, np.array(directions), np.array(colors))
+
+    def record(self) -> Record:
         views = [self.view(index) for index in range(self.view_count)]
-        lighting = Lighting(ambient, np.array(directions), np.array(colors))
-        return Record(self.objects, self.graph, views, self.grasps(), self.layout(), lighting)
+        return Record(self.objects, self.graph, views, self.grasps(), self.layout(), self.lighting)
 
 
 def _pieces(array: Array, lengths: Sequence[int]) -> Iterator[Array]:

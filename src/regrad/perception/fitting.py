@@ -16,7 +16,7 @@ DEPTHS = np.array([0.85, 0.55, 0.28])  # of the fingers' length, past the object
 BIN = 0.002
 BINS = 161
 REASONS = (TOO_WIDE, "would hit the table", "would hit something", "would take a second object", "nothing to hold")
-_WIDE, _TABLE, _BLOCKED, _SECOND, _EMPTY = range(len(REASONS))
+WIDE, TABLE, BLOCKED, SECOND, EMPTY = range(len(REASONS))
 
 
 @jit
@@ -40,7 +40,7 @@ def fit_all(
             frame, first = axes[a, k], total
             size = _localise(points, near, origin, frame, sections[0, 2] + MARGIN, finger_length, local, index)
             start = _profile(local[:size], finger_length, nearest)
-            reason, last_tip, blocker = _EMPTY, np.inf, owners[anchor]
+            reason, last_tip, blocker = EMPTY, np.inf, owners[anchor]
             for depth in DEPTHS:
                 floor = deepest_over_plane(origin[2] - TABLE_MARGIN, frame[2], max_opening / 2, sections)
                 tip = min(start + depth * finger_length, floor)
@@ -48,16 +48,16 @@ def fit_all(
                     continue
                 last_tip = tip
                 if tip < start + MIN_BITE or tip < -MARGIN:
-                    reason = _TABLE if floor < start + depth * finger_length else reason
+                    reason = TABLE if floor < start + depth * finger_length else reason
                     continue
                 low, high, room = _gap(nearest, tip, _thickness(sections, tip - start))
                 is_wide = high - low > max_opening - 2 * MARGIN
                 holder = _intruder(local[:size], index, owners, anchor, low, high, tip)
                 if holder != owners[anchor]:
-                    reason, blocker = _BLOCKED if is_wide else _SECOND, holder
+                    reason, blocker = BLOCKED if is_wide else SECOND, holder
                     continue
                 if is_wide:
-                    reason = _WIDE
+                    reason = WIDE
                     continue
                 row = found[total]
                 if _describe(local[:size], index, normals, frame, low, high, tip, row) < 3:
@@ -87,7 +87,7 @@ def fit_all(
                 tip = min(wanted, floor, free)
                 row[14] -= wanted - tip
                 if wanted - tip > 0.008 or row[14] < MIN_BITE:
-                    reason = _TABLE if tip == floor else _BLOCKED
+                    reason = TABLE if tip == floor else BLOCKED
                     blocker = owners[index[met]] if tip == free else blocker
                     continue
                 row[:9], row[9:12] = frame.ravel(), origin + middle * frame[:, 1] + (tip - tip_overhang) * frame[:, 2]

@@ -36,15 +36,11 @@ class ScoredProposals:
             return []
         rng = np.random.default_rng(0)  # the same frame always gives the same grasps
         proposals, scores, objects = self.search(cloud, list(cloud.members), graph.free(cloud.members), rng)
-        poses, order = cloud.table.T_scene_table @ proposals.poses, np.argsort(-scores)
-
-        def grasps(object_id: int) -> tuple[Grasp, ...]:
-            return tuple(
-                Grasp(poses[k], float(proposals.openings[k]), float(proposals.widths[k]), float(scores[k]))
-                for k in _distinct(poses, order[proposals.owners[order] == object_id])
-            )
-
-        return [replace(found, grasps=grasps(found.id)) for found in objects]
+        columns = cloud.table.T_scene_table @ proposals.poses, proposals.openings, proposals.widths, scores
+        return [
+            replace(found, grasps=best_distinct(*(column[proposals.owners == found.id] for column in columns)))
+            for found in objects
+        ]
 
     def search(
         self, cloud: Cloud, ids: Sequence[int], refined: Sequence[int], rng: Generator
@@ -77,7 +73,8 @@ class ScoredProposals:
         return self.scorer(cloud, proposals, self.gripper) if len(proposals) else np.zeros(0)
 
 
-def _distinct(poses: Array, order: Array) -> list[int]:
+def best_distinct(poses: Array, openings: Array, widths: Array, scores: Array) -> tuple[Grasp, ...]:
+    order = np.argsort(-scores)
     closing, approach, position = poses[order, :3, 1:].transpose(2, 0, 1)
     alike = (np.abs(closing @ closing.T) > SAME_TURN) & (approach @ approach.T > SAME_TURN)
     alike &= np.linalg.norm(position - position[:, None], axis=2) < SAME_PLACE
@@ -85,4 +82,4 @@ def _distinct(poses: Array, order: Array) -> list[int]:
     for k in range(len(order)):
         if len(kept) < MAX_GRASPS and not alike[k, kept].any():
             kept.append(k)
-    return [int(order[k]) for k in kept]
+    return tuple(Grasp(poses[k], float(openings[k]), float(widths[k]), float(scores[k])) for k in order[kept])

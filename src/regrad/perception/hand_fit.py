@@ -8,6 +8,8 @@ import numpy as np
 from regrad.core.arrays import Array
 from regrad.core.jit import jit, jit_leaf
 
+OPENINGS = np.array([1.0, 0.4])  # of the widest; the narrow one gets over rims and into gaps
+
 
 @jit_leaf
 def in_axes(points: Array, index: int, origin: Array, axes: Array) -> tuple[float, float, float]:

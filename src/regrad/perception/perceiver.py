@@ -6,18 +6,13 @@ import numpy as np
 
 from regrad.core.arrays import Array
 from regrad.core.box import Box
-from regrad.core.choices import Method
 from regrad.core.errors import InputError
 from regrad.core.frame import Frame
 from regrad.core.methods import Methods
 from regrad.core.scene import Scene
+from regrad.perception.by_name import make_grasp_detector, make_relation_model, make_segmenter
 from regrad.perception.cloud import Cloud
-from regrad.perception.geometric.grasp_score import geometric_scores
-from regrad.perception.geometric.relations import HeightRule
-from regrad.perception.geometric.segmenter import CreaseSegmenter
-from regrad.perception.grasping import ScoredProposals
 from regrad.perception.plane import find_plane
-from regrad.perception.stages import GraspDetector, RelationModel, Segmenter
 from regrad.perception.tabletop import Tabletop
 from regrad.robots.gripper import Gripper
 
@@ -42,22 +37,8 @@ class Perceiver:
     ) -> None:
         self.gripper, self.workspace = gripper if isinstance(gripper, Gripper) else Gripper.load(gripper), workspace
         methods = methods or Methods()
-        self.segmenter: Segmenter = CreaseSegmenter()
-        self.relation_model: RelationModel = HeightRule()
-        self.grasp_detector: GraspDetector = ScoredProposals(self.gripper, geometric_scores)
-        # The learned stages import torch, which takes seconds.
-        if methods.masks == Method.LEARNED:
-            from regrad.perception.learned.segmenter import LearnedSegmenter
-
-            self.segmenter = LearnedSegmenter(methods.weights)
-        if methods.relations == Method.LEARNED:
-            from regrad.perception.learned.relations import LearnedRelations
-
-            self.relation_model = LearnedRelations(methods.weights)
-        if methods.grasps == Method.LEARNED:
-            from regrad.perception.learned.grasp_scorer import LearnedScorer
-
-            self.grasp_detector = ScoredProposals(self.gripper, LearnedScorer(methods.weights))
+        self.segmenter, self.relation_model = make_segmenter(methods), make_relation_model(methods)
+        self.grasp_detector = make_grasp_detector(methods, self.gripper)
 
     def perceive(self, frame: Frame, instances: Array | None = None) -> Scene:
         """`instances`, if given, are (H, W) object ids with 0 for no object, and replace the segmenter's."""

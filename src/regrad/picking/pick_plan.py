@@ -3,10 +3,8 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-import numpy as np
-
 from regrad.core.arrays import Array
-from regrad.core.poses import from_rpy
+from regrad.core.poses import HALF_TURN
 from regrad.core.scene import Grasp
 from regrad.motion.collision import Situation
 from regrad.motion.obstacles import Obstacles
@@ -18,7 +16,6 @@ from regrad.robots.cell import DropZone
 
 MIN_LIFT = 0.05  # m
 POSTURES = 2  # tried for each grasp
-HALF_TURN = from_rpy((0, 0, 0), (0, 0, np.pi))
 
 
 @dataclass(frozen=True, eq=False)

@@ -9,7 +9,7 @@ from regrad.core.arrays import Array, voxel_keys
 from regrad.core.jit import jit, jit_leaf
 from regrad.core.poses import basis_along, transform
 from regrad.core.scene import Grasp
-from regrad.perception.hand_fit import deepest_over_plane, half_width, in_axes, lead, within
+from regrad.perception.hand_fit import OPENINGS, deepest_over_plane, half_width, in_axes, lead, within
 from regrad.robots.gripper import Gripper
 from regrad.sim.layout import Layout
 
@@ -18,7 +18,6 @@ MARGIN = 0.0015  # m; covers the surface between the points
 ROLLS = np.radians(np.arange(0, 180, 20))
 INCLINATIONS = np.radians([-60, -30, 0, 0, 30, 60])
 DEPTHS = np.array([0.25, 0.5, 0.75, 0.92])  # of the fingers' length, past the sampled point
-OPENINGS = np.array([1.0, 0.4])  # of the widest; the narrow one gets over rims and into gaps
 MIN_POINTS = 10
 CONTACT_BAND = 0.005  # m; S4G's
 MAX_RISE = 0.05  # the sine of the steepest upward approach
@@ -67,6 +66,15 @@ class Surfaces:
         order = rng.permutation(sum(len(points) for points, _, _ in clouds))
         self.points, self.normals, self.owners = (np.concatenate(column)[order] for column in zip(*clouds, strict=True))
 
+    def judge(self, grasp: Grasp, gripper: Gripper) -> float | None:
+        """The grasp's antipodal score, or None if the hand meets anything. It is 0 unless it holds one object."""
+        hand = (gripper.tip_overhang, grasp.opening, gripper.sections, gripper.finger_length, self.table_height)
+        held, ys, axes = np.empty(len(self.points), np.int64), np.empty(len(self.points)), grasp.pose[:3, :3].copy()
+        size = _held(self.points, np.arange(len(held)), grasp.pose[:3, 3].copy(), axes, hand, 0.0, held, ys)
+        if size < MIN_POINTS or np.ptp(self.owners[held[:size]]):
+            return None if size < 0 else 0.0
+        return antipodal_score(ys[:size], self.normals[held[:size]] @ axes[:, 1])
+
     def sample_grasps(self, gripper: Gripper, count: int, rng: Generator, max_points: int | None = None) -> TrueGrasps:
         """Up to `count` collision-free grasps. Every object has the same chance of each sampled point."""
         usable = np.flatnonzero((self.owners > 0) & (self.normals[:, 2] > -0.7))
@@ -112,17 +120,19 @@ def _search(
         near = nearby[block]
         for r in range(rolls.shape[1]):
             _turn(bases[a], rolls[a, r], inclinations[a, r], axes)
+            if axes[2, 2] > MAX_RISE:
+                continue
             tip = depths[a, r]
             for opening in openings:
                 hand = (tip, opening, sections, finger_length, table)
                 # The points near the fingers rule out most candidates, at a fraction of the whole scene's cost.
-                size = _held(points, near, origin, axes, hand, held, ys)
+                size = _held(points, near, origin, axes, hand, MARGIN, held, ys)
                 if size < MIN_POINTS or (owners[held[:size]] != owners[anchor]).any():
                     continue
                 middle = origin + (ys[:size].max() + ys[:size].min()) / 2 * axes[:, 1]
-                if _held(points, near, middle, axes, hand, held, ys) < MIN_POINTS:
+                if _held(points, near, middle, axes, hand, MARGIN, held, ys) < MIN_POINTS:
                     continue
-                size = _held(points, everything, middle, axes, hand, held, ys)
+                size = _held(points, everything, middle, axes, hand, MARGIN, held, ys)
                 y, inside = ys[: max(size, 0)], held[: max(size, 0)]
                 if size < MIN_POINTS or (owners[inside] != owners[anchor]).any():
                     continue
@@ -154,16 +164,18 @@ def _turn(basis: Array, roll: float, inclination: float, axes: Array) -> None:
 
 
 @jit_leaf
-def _held(points: Array, which: Array, origin: Array, axes: Array, hand: Hand, held: Array, ys: Array) -> int:
+def _held(
+    points: Array, which: Array, origin: Array, axes: Array, hand: Hand, margin: float, held: Array, ys: Array
+) -> int:
     """Write the points between the fingers, and their y. Return how many, or -1 if the hand meets anything."""
     tip, opening, sections, finger_length, table = hand
-    if axes[2, 2] > MAX_RISE or deepest_over_plane(origin[2] - table - MARGIN, axes[2], opening, sections) < tip:
+    if deepest_over_plane(origin[2] - table - margin, axes[2], opening, sections) < tip:
         return -1
-    count, widest = 0, half_width(sections) + MARGIN
+    count, widest = 0, half_width(sections) + margin
     for i in which:
         x, y, z = in_axes(points, i, origin, axes)
-        if z < tip + MARGIN and abs(x) < widest:
-            if z + lead(x, y, opening, sections, finger_length, MARGIN) < tip:
+        if z < tip + margin and abs(x) < widest:
+            if z + lead(x, y, opening, sections, finger_length, margin) < tip:
                 return -1
             if z < tip and abs(x) < sections[0, 2] and abs(y) < opening / 2:
                 held[count], ys[count] = i, y

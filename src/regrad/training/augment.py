@@ -45,10 +45,13 @@ def with_slivers(instances: Array, pixel: float, count: int, rng: Generator) -> 
     return instances, hosts
 
 
-def photographed(color: Array | None, is_registered: bool, rng: Generator) -> Array | None:
+def perhaps_photographed(color: Array | None, is_registered: bool, rng: Generator) -> Array | None:
+    """Some cameras give no colour."""
+    return None if color is None or rng.random() < NO_COLOR_SHARE else photographed(color, is_registered, rng)
+
+
+def photographed(color: Array, is_registered: bool, rng: Generator, blur: tuple[float, float] = (0.4, 1.5)) -> Array:
     """Uneven light, glare, blur, grain, and the few pixels by which real colour misses its depth."""
-    if color is None or rng.random() < NO_COLOR_SHARE:
-        return None
     size = color.shape[1::-1]
     shift = rng.normal(0, 0.5 if is_registered else 2.0, 2)
     moved = cv2.warpAffine(color, np.array([[1, 0, shift[0]], [0, 1, shift[1]]]), size, borderMode=cv2.BORDER_REPLICATE)
@@ -58,7 +61,7 @@ def photographed(color: Array | None, is_registered: bool, rng: Generator) -> Ar
         * rng.uniform(0.85, 1.15, (3, 1))
         * rng.uniform(0.6, 1.3)
     )
-    image = cv2.transform(cv2.GaussianBlur(moved, (0, 0), rng.uniform(0.4, 1.5)).astype(np.float32), mixing)
+    image = cv2.transform(cv2.GaussianBlur(moved, (0, 0), rng.uniform(*blur)).astype(np.float32), mixing)
     light, glare = (
         cv2.resize(rng.standard_normal((cells, cells), np.float32), size, interpolation=cv2.INTER_CUBIC)
         for cells in (rng.integers(3, 9), rng.integers(8, 30))

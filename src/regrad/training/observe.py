@@ -10,7 +10,7 @@ from regrad.dataset.records import View
 from regrad.perception.tabletop import Tabletop
 from regrad.sim import noise
 from regrad.sim.surroundings import TABLE_HEIGHT
-from regrad.training.augment import misjudged, photographed, random_sensor
+from regrad.training.augment import misjudged, perhaps_photographed, random_sensor
 
 T_WORLD_TABLE = make_pose(TABLE_HEIGHT * UP)
 
@@ -22,7 +22,7 @@ def observed(view: View, rng: Generator, sensor: noise.Sensor | None = None) -> 
     distance = float(np.linalg.norm(view.T_world_camera[:3, 3] - TABLE_HEIGHT * UP))
     T_world_camera = T_WORLD_TABLE @ misjudged(shifted(view.T_world_camera, -TABLE_HEIGHT * UP), distance, rng)
     frame = Frame(
-        photographed(view.color, sensor is noise.protocol, rng),
+        perhaps_photographed(view.color, sensor is noise.protocol, rng),
         depth.round(3),
         view.intrinsics,
         T_world_camera,

@@ -15,6 +15,7 @@ from scipy.optimize import minimize
 from torch import nn
 
 from regrad.core.arrays import Array
+from regrad.core.choices import RelationMethod
 from regrad.core.errors import InputError
 from regrad.core.files import write_atomically
 from regrad.core.processes import parallel_map
@@ -22,13 +23,17 @@ from regrad.dataset.store import SceneFile
 from regrad.perception.learned.grasp_scorer import LearnedScorer
 from regrad.perception.learned.segmenter import LearnedSegmenter, RegionFinder
 from regrad.perception.learned.weights import load_weights, save_weights
+from regrad.perception.papers.gcn import Gcn
 from regrad.robots.gripper import Gripper
+from regrad.training.gcn import GcnTask, find_classes
 from regrad.training.grasps import GraspTask
 from regrad.training.joins import JoinTask, join_examples
 from regrad.training.lifts import Tester, lift_examples
 from regrad.training.masks import MaskTask
+from regrad.training.regnet import RegnetTask, regnet_examples
 from regrad.training.relations import RelationTask, relation_examples
 from regrad.training.trainer import Task, own_share, train, wait_for_others
+from regrad.training.vmrn import VmrnTask, vmrn_examples
 
 RELATION_VIEWS, JOIN_VIEWS = 3, 2  # of each scene; more scenes teach more than more views do
 VALIDATION_BATCHES = 100
@@ -80,6 +85,25 @@ def train_masks(run: Run) -> dict[str, Any]:
 def train_relations(run: Run) -> dict[str, float]:
     training, validation = _from_views(run, "relations", RELATION_VIEWS, relation_examples)
     return _fit(run, "relations", RelationTask(training), RelationTask(validation), run.out)
+
+
+def train_vmrn(run: Run, method: RelationMethod) -> dict[str, float]:
+    training, validation = _from_views(run, "vmrn", RELATION_VIEWS, vmrn_examples)
+    return _fit(run, method, VmrnTask(method, training), VmrnTask(method, validation), run.out)
+
+
+def train_regnet(run: Run) -> dict[str, float]:
+    training, validation = (
+        RegnetTask(_collect(run, name, [(path, ()) for path in paths], stream, regnet_examples))
+        for stream, (name, paths) in enumerate({"regnet": run.scenes, "regnet_val": run.validation}.items())
+    )
+    return _fit(run, "regnet", training, validation, run.out)
+
+
+def train_gcn(run: Run) -> dict[str, float]:
+    """Weights to start from bring their classes."""
+    centres = load_weights(Gcn(), "gcn", run.start).centres if run.start else find_classes(run.scenes, run.seed)
+    return _fit(run, "gcn", GcnTask(run.scenes, centres), GcnTask(run.validation, centres), run.out)
 
 
 def train_grasps(run: Run, grippers: tuple[str, ...], rounds: int) -> dict[str, float]:
@@ -147,7 +171,7 @@ def _collect(
     wait_for_others()
     examples = [found for _, path, _ in jobs if (found := dict(np.load(path)))]
     if not examples:
-        raise InputError(f"the scenes gave no examples for {name}; generate more")
+        raise InputError(f"the scenes gave no examples for {name}; generate more, and with --grasps for REGNet")
     return examples
 
 

@@ -5,10 +5,14 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from regrad.core.arrays import Array, Pose
+from regrad.core.arrays import Array, Mask, Pose
+from regrad.perception.tabletop import Tabletop
 
 PIXEL_SIZE = 0.003  # m on the objects
 CHANNELS = 12
+STRIDE = 32  # the network's coarsest pixel
+CONTEXT = 0.05  # m around the objects that the network also sees
+MAX_PIXELS = 448 * 352
 
 
 @dataclass(frozen=True, eq=False)
@@ -17,6 +21,20 @@ class MaskInputs:
     """(CHANNELS, H, W)"""
     source: Array
     """(H, W) the flat index of the window's pixel whose depth each pixel has. Holes take their nearest reading."""
+
+
+def pile_inputs(table: Tabletop, is_object: Mask) -> tuple[tuple[slice, slice], MaskInputs]:
+    """The window around these pixels, and the inputs for it."""
+    frame = table.frame
+    pixel = float(np.median(frame.depth[is_object][::7])) / frame.intrinsics.fx
+    left, top, width, height = cv2.boundingRect(is_object.view(np.uint8))
+    margin = round(CONTEXT / pixel)
+    window = np.s_[max(top - margin, 0) : top + height + margin, max(left - margin, 0) : left + width + margin]
+    depth = np.ascontiguousarray(frame.depth[window])
+    scale = min(pixel / PIXEL_SIZE, 1.0, (MAX_PIXELS / depth.size) ** 0.5)
+    columns, rows = (max(round(side * scale / STRIDE), 2) * STRIDE for side in depth.shape[::-1])
+    color = None if frame.color is None else frame.color[window]
+    return window, mask_inputs(depth, color, frame.intrinsics.rays[window], table.T_table_camera, (columns, rows))
 
 
 def mask_inputs(

@@ -9,7 +9,6 @@ from torch.nn import functional
 from regrad.perception.learned.mask_inputs import CHANNELS
 
 WIDTHS = (24, 40, 72, 112, 128)  # from half resolution down to a thirty-second
-STRIDE = 2 ** len(WIDTHS)
 NEIGHBOURS = ((0, 1), (1, 0))
 """Row and column offsets of the pairs judged at full resolution."""
 REACHES = tuple(
@@ -33,7 +32,7 @@ class Residual(nn.Module):
         return torch.add(x, self.body(x))
 
 
-class MaskNet(nn.Module):
+class UNet(nn.Module):
     def __init__(self) -> None:
         super().__init__()
         inputs = (CHANNELS, *WIDTHS[:-1])
@@ -43,20 +42,29 @@ class MaskNet(nn.Module):
         )
         self.narrow = nn.ModuleList(nn.Conv2d(b, a, 1) for a, b in pairwise(WIDTHS))
         self.up = nn.ModuleList(Residual(width, 1 if level == 0 else 2) for level, width in enumerate(WIDTHS[:-1]))
+
+    def levels(self, x: Tensor) -> list[Tensor]:
+        """Features from half resolution down. The image's sides are multiples of STRIDE."""
+        levels, x = [], x.contiguous(memory_format=torch.channels_last)
+        for stage in self.down:
+            levels.append(x := stage(x))
+        for level in reversed(range(len(self.up))):
+            levels[level] = self.up[level](levels[level] + _doubled(self.narrow[level](levels[level + 1])))
+        return levels
+
+
+class MaskNet(UNet):
+    def __init__(self) -> None:
+        super().__init__()
         self.head = nn.Conv2d(WIDTHS[0], 4 * (1 + len(NEIGHBOURS)) + len(REACHES), 1)
         self.far_head = nn.Conv2d(WIDTHS[1], len(REACHES), 1)
+        self.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
 
     def forward(self, x: Tensor) -> tuple[Tensor, Tensor]:
-        """Logits: object and NEIGHBOURS at full resolution, and REACHES at half. Sides are multiples of STRIDE."""
-        skips = []
-        for stage in self.down:
-            x = stage(x)
-            skips.append(x)
-        for level in reversed(range(len(self.up))):
-            coarse = x
-            x = self.up[level](skips[level] + _doubled(self.narrow[level](x)))
-        fine, far = self.head(x).split([4 * (1 + len(NEIGHBOURS)), len(REACHES)], dim=1)
-        return functional.pixel_shuffle(fine, 2), far + _doubled(self.far_head(coarse))
+        """Logits: object and NEIGHBOURS at full resolution, and REACHES at half."""
+        half, quarter, *_ = self.levels(x)
+        fine, far = self.head(half).split([4 * (1 + len(NEIGHBOURS)), len(REACHES)], dim=1)
+        return functional.pixel_shuffle(fine, 2), far + _doubled(self.far_head(quarter))
 
 
 def _doubled(x: Tensor) -> Tensor:

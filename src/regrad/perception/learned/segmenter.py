@@ -11,14 +11,11 @@ from regrad.core.jit import jit
 from regrad.perception.learned.grouping import group
 from regrad.perception.learned.join_inputs import join_inputs
 from regrad.perception.learned.joining import Joiner
-from regrad.perception.learned.mask_inputs import PIXEL_SIZE, mask_inputs
-from regrad.perception.learned.mask_net import STRIDE, MaskNet
-from regrad.perception.learned.weights import device, load_weights
+from regrad.perception.learned.mask_inputs import pile_inputs
+from regrad.perception.learned.mask_net import MaskNet
+from regrad.perception.learned.weights import load_weights, tensors
 from regrad.perception.regions import plausible
 from regrad.perception.tabletop import Tabletop
-
-CONTEXT = 0.05  # m around the objects that the network also sees
-MAX_PIXELS = 448 * 352
 
 
 class LearnedSegmenter:
@@ -31,26 +28,18 @@ class LearnedSegmenter:
 
 class RegionFinder:
     def __init__(self, folder: Path | None = None) -> None:
-        self._net = load_weights(MaskNet(), "masks", folder).to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+        self._net = load_weights(MaskNet(), "masks", folder)
 
     @torch.inference_mode()
     def regions(self, table: Tabletop) -> tuple[Array, Array, Array]:
         """(H, W) labels, each on one object or a part of one, and `join_inputs` for them."""
-        frame, instances = table.frame, np.zeros(table.seen.shape, np.int32)
+        instances = np.zeros(table.seen.shape, np.int32)
         solid = cv2.erode(table.raised.astype(np.uint8), np.ones((3, 3)))
         if not solid.any():
             return instances, *join_inputs(table, instances, *np.zeros((2, 1, 1)))
-        pixel = float(np.median(frame.depth[solid > 0][::7])) / frame.intrinsics.fx
-        left, top, width, height = cv2.boundingRect(solid)
-        margin = round(CONTEXT / pixel)
-        window = np.s_[max(top - margin, 0) : top + height + margin, max(left - margin, 0) : left + width + margin]
-        depth = np.ascontiguousarray(frame.depth[window])
-        scale = min(pixel / PIXEL_SIZE, 1.0, (MAX_PIXELS / depth.size) ** 0.5)
-        size = tuple(max(round(side * scale / STRIDE), 2) * STRIDE for side in depth.shape[::-1])
-        color = None if frame.color is None else frame.color[window]
-        inputs = mask_inputs(depth, color, frame.intrinsics.rays[window], table.T_table_camera, (size[0], size[1]))
-        batch = torch.from_numpy(inputs.features[None]).to(device()).contiguous(memory_format=torch.channels_last)
-        fine, far = (logits[0].sigmoid().contiguous().cpu().numpy() for logits in self._net(batch))
+        window, inputs = pile_inputs(table, solid > 0)
+        maps = self._net(*tensors([inputs.features[None]]))
+        fine, far = (logits[0].sigmoid().contiguous().cpu().numpy() for logits in maps)
         labels, sums, counts = group(fine[0] > 0.5, fine[1:], far)
         instances[window] = _enlarged(labels, inputs.source, np.ascontiguousarray(table.points[window]))
         instances *= table.seen

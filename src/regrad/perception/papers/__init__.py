@@ -1,0 +1,1 @@
+"""The methods of the REGRAD paper and of PFN, which are the yardsticks for the defaults."""
