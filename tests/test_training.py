@@ -111,6 +111,6 @@ def test_foreign_weights_are_refused(tmp_path):
 
 def test_released_weights_are_small_and_have_cards():
     files = list(RELEASED.glob("*.safetensors"))
-    assert len(files) == 4
+    assert len(files) == 10
     assert sum(path.stat().st_size for path in files) < 16e6
     assert all(path.with_suffix(".md").exists() for path in files)

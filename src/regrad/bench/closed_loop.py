@@ -38,6 +38,7 @@ class Result:
 
 def run_trial(setup: Setup, trial: Trial, name: str, is_blind: bool = False, max_attempts: int = 0) -> Result:
     config, target = trial.config, trial.scenario.target
+    config = config.changed("safety", trial_lifts=False) if is_blind else config
     workcell = Workcell(config, trial.scenario)
     cell, referee, film = BenchCell(setup, workcell, is_blind), Referee(workcell), setup.animations and Film(workcell)
     judge = Judge(cell, referee, trial.graph)

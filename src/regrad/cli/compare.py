@@ -55,7 +55,7 @@ def relations(
 @app.command()
 def grasps(
     scenes: Annotated[int, typer.Option(min=1, max=10_000_000, help="For Table V.")] = 100,
-    piles: Annotated[int, typer.Option(min=1, max=10_000_000, help="To clear with the whole arm, for Table VI.")] = 20,
+    piles: Annotated[int, typer.Option(min=0, max=10_000_000, help="To clear with the whole arm, for Table VI.")] = 20,
     objects: Objects = None,
     cell: Cell = Path("sim"),
     seed: Seed = 0,

@@ -15,6 +15,7 @@ class ModelName(StrEnum):
     MASKS = "masks"
     RELATIONS = "relations"
     GRASPS = "grasps"
+    RESTS = "rests"
     VMRN_RGB = "vmrn_rgb"
     VMRN_DEPTH = "vmrn_depth"
     VMRN_DEPTH_PLAIN = "vmrn_depth_plain"
@@ -26,6 +27,7 @@ GRIPPERS = ("robotiq_2f85", "thk_trx_s", "robotiq_2f85", "panda", "thk_trx_s", "
 RELEASED_STEPS = {
     ModelName.MASKS: 9000, ModelName.RELATIONS: 10000, ModelName.GRASPS: 2500, ModelName.VMRN_RGB: 8500,
     ModelName.VMRN_DEPTH: 8500, ModelName.VMRN_DEPTH_PLAIN: 8500, ModelName.REGNET: 6000, ModelName.GCN: 3000,
+    ModelName.RESTS: 8000,
 }  # fmt: skip
 
 
@@ -68,6 +70,7 @@ def train(
         "masks": lambda: runs.train_masks(run),
         "relations": lambda: runs.train_relations(run),
         "grasps": lambda: runs.train_grasps(run, tuple(gripper or GRIPPERS), rounds),
+        "rests": lambda: runs.train_rests(run),
         "vmrn": lambda: runs.train_vmrn(run, RelationMethod(model)),
         "regnet": lambda: runs.train_regnet(run),
         "gcn": lambda: runs.train_gcn(run),

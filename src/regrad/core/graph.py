@@ -39,6 +39,10 @@ class SupportGraph:
         """The graph whose edges are the pairs of at least this probability."""
         return SupportGraph.certain(edge for edge, p in self.probabilities.items() if p >= probability)
 
+    def likely(self) -> "SupportGraph":
+        """Without the pairs that are not edges."""
+        return SupportGraph({edge: self.probabilities[edge] for edge in self.edges})
+
     def free(self, ids: Iterable[int]) -> list[int]:
         """The objects that carry nothing, except what they rest on in turn."""
         above = {i: self.above(i) for i in ids}

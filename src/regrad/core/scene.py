@@ -56,6 +56,10 @@ class Scene:
     objects: tuple[SceneObject, ...]
     graph: SupportGraph
 
+    @classmethod
+    def empty(cls, frame: Frame) -> "Scene":
+        return cls(frame, np.zeros(4), np.zeros(frame.depth.shape, np.int32), (), SupportGraph({}))
+
     @property
     def ids(self) -> list[int]:
         return [found.id for found in self.objects]

@@ -20,6 +20,7 @@ ARM_SPACING = 0.014  # m
 HAND_SPACING = 0.007
 HELD_SPACING = 0.014
 SELF_MARGIN = 0.8  # of two spheres' radii; the wrist's links pass closer to each other than to anything else
+SHOULDER = 0.08  # m around the second axis
 ROBOT_IN_VIEW = 0.03  # m; seen surface this near the robot is the robot
 MEETS = (None, "the table", "the pile or the space hidden behind it", "an obstacle", "itself")
 _FREE, _TABLE, _PILE, _BOX, _SELF = range(len(MEETS))
@@ -69,6 +70,15 @@ class CollisionModel:
     def hand_points(self, gap: float) -> Array:
         """The hand's surface in the flange's frame."""
         return transform(invert(self.kinematics.T_base_flange_at_zero), self._hand_spheres(round(gap, 3)).centres)
+
+    def foot_radius(self) -> float:
+        """How far from the first axis the shoulder sweeps as the arm turns, with its margin."""
+        shoulder, points = self.kinematics.pivots[1], self._arm.centres
+        axis, bodies = self.kinematics.axes[1], np.repeat(self._arm.members[:, 1], self._arm.members[:, 0])
+        is_swept = (bodies < 2) | (
+            (bodies == 2) & (np.linalg.norm(np.cross(points - shoulder, axis), axis=1) < SHOULDER)
+        )
+        return float(np.linalg.norm(points[is_swept, :2], axis=1).max() + 2 * ARM_SPACING)
 
     def in_view(self, frame: Frame, joints: Array, gap: float, table_height: float) -> Mask:
         """The pixels that show the robot."""

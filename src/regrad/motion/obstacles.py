@@ -40,10 +40,11 @@ class Obstacles:
         blocks = np.ceil((high - low)[::-1] / CELL / COARSE).astype(int)
         return cls(table_height, low, np.zeros(blocks * COARSE, np.float32), boxes)
 
-    def with_frame(self, frame: Frame, workspace: Box, robot: Array = NO_POINTS) -> "Obstacles":
+    def with_frame(self, frame: Frame, workspace: Box, robot: Array = NO_POINTS, foot: float = 0.0) -> "Obstacles":
         """The columns that the frame shows. Where the workspace is out of its view, the old ones stay.
 
-        `robot` is the surface of a robot whose pixels have lost their depth.
+        `robot` is the surface of a robot whose pixels have lost their depth. Nothing can be hidden within `foot` of
+        its base, where the shoulder turns, unless the workspace reaches there.
         """
         eye, heights = frame.T_scene_camera[:3, 3], np.zeros_like(self.heights)
         (left, bottom), (right, top) = self.cells(np.array([workspace.min, workspace.max]))
@@ -55,8 +56,9 @@ class Obstacles:
         heights[rows[is_out], columns[is_out]] = self.heights[rows[is_out], columns[is_out]]
         points = frame.points[(frame.depth > 0) & (frame.points[..., 2] > self.table_height + FLAT)]
         unseen, unknown, inside = self._unseen(frame, robot), np.zeros_like(heights), np.s_[bottom:top, left:right]
+        foot = min(foot, float(np.linalg.norm(np.clip(0, workspace.min[:2], workspace.max[:2]))))
         for surface, columns in ((points, heights), (unseen[workspace.contains(unseen)], unknown)):
-            _cast_shadows(np.ascontiguousarray(surface, np.float32), eye, self.corner, self.table_height, columns)
+            _cast_shadows(np.ascontiguousarray(surface, np.float32), eye, self.corner, self.table_height, foot, columns)
         heights[inside] = np.maximum(heights[inside], unknown[inside])
         return replace(self, heights=heights)
 
@@ -67,7 +69,7 @@ class Obstacles:
         holes = cv2.morphologyEx((frame.depth == 0).astype(np.uint8), cv2.MORPH_OPEN, np.ones((side, side), np.uint8))
         pixels, robot_depth = frame.pixels_of(robot), np.full(frame.depth.size, FAR, np.float32)
         np.minimum.at(robot_depth, pixels[pixels >= 0], (robot[pixels >= 0] - pose[:3, 3]) @ pose[:3, 2])
-        robot_depth = cv2.erode(robot_depth.reshape(holes.shape), np.ones((2 * side, 2 * side), np.uint8))
+        robot_depth = cv2.erode(robot_depth.reshape(holes.shape), np.ones((3 * side, 3 * side), np.uint8))
         rays, free = frame.intrinsics.rays[holes > 0] @ pose[:3, :3].T, robot_depth[holes > 0]
         rays, free = rays[rays[:, 2] < -0.05], np.where(free < FAR, free, 0)[rays[:, 2] < -0.05]
         depths = np.maximum((self.table_height + UNSEEN_HEIGHT - pose[2, 3]) / rays[:, 2], free)
@@ -97,7 +99,7 @@ class Obstacles:
 
 
 @jit_leaf
-def _cast_shadows(points: Array, eye: Array, corner: Array, table_height: float, heights: Array) -> None:
+def _cast_shadows(points: Array, eye: Array, corner: Array, table_height: float, foot: float, heights: Array) -> None:
     """Raise the columns along each ray, from the point that it met down to the table."""
     for i in range(len(points)):
         x, y, z = (points[i, 0] - corner[0]) / CELL, (points[i, 1] - corner[1]) / CELL, points[i, 2] - table_height
@@ -106,3 +108,5 @@ def _cast_shadows(points: Array, eye: Array, corner: Array, table_height: float,
         while z > 0 and 0 <= x < heights.shape[1] and 0 <= y < heights.shape[0]:
             heights[int(y), int(x)] = max(heights[int(y), int(x)], z)
             x, y, z = x + dx / run, y + dy / run, z + dz / run * CELL
+            if (x * CELL + corner[0]) ** 2 + (y * CELL + corner[1]) ** 2 < foot**2:
+                break

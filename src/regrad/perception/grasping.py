@@ -1,7 +1,7 @@
 """Grasp detection: propose, check, score, and keep the best few that differ."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
@@ -16,9 +16,21 @@ from regrad.perception.geometric.grasp_score import geometric_scores
 from regrad.perception.proposals import Proposals, propose, vary
 from regrad.robots.gripper import Gripper
 
-SHORTLIST = 40  # candidates for each object that reach the scorer
-REFINEMENTS = 2
-PARENTS, VARIATIONS = 3, 4
+
+@dataclass(frozen=True)
+class Effort:
+    """For each object."""
+
+    anchors: int
+    shortlist: int
+    """Candidates that reach the scorer."""
+    refinements: int
+    parents: int
+
+
+QUICK, THOROUGH = Effort(36, 40, 2, 3), Effort(120, 160, 3, 5)
+GOOD_ENOUGH = 0.93  # the best score from which a thorough search finds nothing better
+VARIATIONS = 4
 WORTH_REFINING = (0.1, 0.97)  # an object's best score
 MAX_GRASPS = 24
 SAME_PLACE = 0.012  # m
@@ -31,11 +43,15 @@ class ScoredProposals:
     def __init__(self, gripper: Gripper, scorer: Scorer) -> None:
         self.gripper, self.scorer = gripper, scorer
 
-    def detect(self, cloud: Cloud, graph: SupportGraph) -> list[SceneObject]:
+    def detect(self, cloud: Cloud, graph: SupportGraph, thorough: bool = False) -> list[SceneObject]:
         if not cloud.members:
             return []
         rng = np.random.default_rng(0)  # the same frame always gives the same grasps
-        proposals, scores, objects = self.search(cloud, list(cloud.members), graph.free(cloud.members), rng)
+        free = graph.free(cloud.members)
+        proposals, scores, objects = self.search(cloud, list(cloud.members), free, rng)
+        if thorough and (hard := [i for i in free if not (scores[proposals.owners == i] > GOOD_ENOUGH).any()]):
+            more, their_scores, _ = self.search(cloud, hard, hard, rng, THOROUGH)
+            proposals, scores = Proposals.joined([proposals, more]), np.append(scores, their_scores)
         columns = cloud.table.T_scene_table @ proposals.poses, proposals.openings, proposals.widths, scores
         return [
             replace(found, grasps=best_distinct(*(column[proposals.owners == found.id] for column in columns)))
@@ -43,17 +59,17 @@ class ScoredProposals:
         ]
 
     def search(
-        self, cloud: Cloud, ids: Sequence[int], refined: Sequence[int], rng: Generator
+        self, cloud: Cloud, ids: Sequence[int], refined: Sequence[int], rng: Generator, effort: Effort = QUICK
     ) -> tuple[Proposals, Array, list[SceneObject]]:
         """Candidates and their scores. For the `refined` objects, the search goes on around the best."""
         _ = cloud.normals  # once, before the threads ask for them
-        found = threaded_map(partial(self._shortlist, cloud), ids, rng.spawn(len(ids)))
+        found = threaded_map(partial(self._shortlist, cloud, effort), ids, rng.spawn(len(ids)))
         shortlists, objects = zip(*found, strict=True)
         proposals = Proposals.joined(list(shortlists))
         scores = self._scores(cloud, proposals)
-        for _ in range(REFINEMENTS):
+        for _ in range(effort.refinements):
             order = np.argsort(-scores)
-            best = [order[proposals.owners[order] == i][:PARENTS] for i in refined]
+            best = [order[proposals.owners[order] == i][: effort.parents] for i in refined]
             best = [own for own in best if len(own) and WORTH_REFINING[0] < scores[own[0]] < WORTH_REFINING[1]]
             if best:
                 varied = vary(cloud, proposals.select(np.concatenate(best)), VARIATIONS, self.gripper, rng)
@@ -63,11 +79,13 @@ class ScoredProposals:
                 )
         return proposals, scores, list(objects)
 
-    def _shortlist(self, cloud: Cloud, object_id: int, rng: Generator) -> tuple[Proposals, SceneObject]:
+    def _shortlist(self, cloud: Cloud, effort: Effort, object_id: int, rng: Generator) -> tuple[Proposals, SceneObject]:
         """The likeliest by geometry, and half at random, since geometry misjudges some good ones."""
-        proposals, found = propose(cloud, object_id, self.gripper, rng)
-        order, best = np.argsort(-geometric_scores(cloud, proposals, self.gripper)), SHORTLIST // 2
-        return proposals.select(np.concatenate([order[:best], rng.permutation(order[best:])])[:SHORTLIST]), found
+        proposals, found = propose(cloud, object_id, self.gripper, effort.anchors, rng)
+        order, best = np.argsort(-geometric_scores(cloud, proposals, self.gripper)), effort.shortlist // 2
+        return proposals.select(
+            np.concatenate([order[:best], rng.permutation(order[best:])])[: effort.shortlist]
+        ), found
 
     def _scores(self, cloud: Cloud, proposals: Proposals) -> Array:
         return self.scorer(cloud, proposals, self.gripper) if len(proposals) else np.zeros(0)

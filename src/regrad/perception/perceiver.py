@@ -40,15 +40,18 @@ class Perceiver:
         self.segmenter, self.relation_model = make_segmenter(methods), make_relation_model(methods)
         self.grasp_detector = make_grasp_detector(methods, self.gripper)
 
-    def perceive(self, frame: Frame, instances: Array | None = None) -> Scene:
-        """`instances`, if given, are (H, W) object ids with 0 for no object, and replace the segmenter's."""
+    def perceive(self, frame: Frame, instances: Array | None = None, thorough: bool = False) -> Scene:
+        """`instances`, if given, are (H, W) object ids with 0 for no object, and replace the segmenter's.
+
+        `thorough` searches about four times as long on the free objects that have no sure grasp.
+        """
         table = Tabletop(frame, find_plane(frame, self.workspace), self.workspace)
         instances = self.segmenter.segment(table) if instances is None else _checked(instances, frame)
         if (count := np.count_nonzero(np.bincount(instances.ravel())[1:])) > MAX_OBJECTS:
             raise InputError(f"the frame has {count} objects, and the limit is {MAX_OBJECTS}")
         cloud = Cloud(table, instances)
         graph = self.relation_model.relate(cloud)
-        return Scene(frame, table.plane, instances, tuple(self.grasp_detector.detect(cloud, graph)), graph)
+        return Scene(frame, table.plane, instances, tuple(self.grasp_detector.detect(cloud, graph, thorough)), graph)
 
 
 def _checked(instances: Array, frame: Frame) -> Array:

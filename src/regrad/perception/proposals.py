@@ -16,7 +16,6 @@ from regrad.perception.cloud import Cloud
 from regrad.perception.fitting import REASONS, fit_all
 from regrad.robots.gripper import Gripper
 
-ANCHORS = 36
 MAX_APPROACH_TILT = np.radians(95)  # from straight down
 MIN_FACING = -0.2  # the cosine between the approach and the line of sight; the hand does not come from behind
 MAX_HIDDEN = 0.03  # m that an object may be guessed to go on behind what is seen of it
@@ -52,13 +51,15 @@ class Proposals:
         return cls(*(np.concatenate([getattr(one, column.name) for one in many]) for column in fields(cls)))
 
 
-def propose(cloud: Cloud, object_id: int, gripper: Gripper, rng: Generator) -> tuple[Proposals, SceneObject]:
-    """The candidates that pass, and the object with what stopped the others."""
+def propose(
+    cloud: Cloud, object_id: int, gripper: Gripper, count: int, rng: Generator
+) -> tuple[Proposals, SceneObject]:
+    """The candidates that pass, at `count` of its points, and the object with what stopped the others."""
     members = cloud.members[object_id]
     centre = cloud.points[members].mean(axis=0)
     # Grasps near the middle hold best, so anchors crowd there.
     chances = 1 / (0.025 + np.linalg.norm((cloud.points[members] - centre)[:, :2], axis=1)) ** 1.5
-    anchors = rng.choice(members, min(ANCHORS, len(members)), replace=False, p=chances / chances.sum())
+    anchors = rng.choice(members, min(count, len(members)), replace=False, p=chances / chances.sum())
     axes = _orientations(cloud, anchors, members, rng)
     if not gripper.is_symmetric:
         axes[..., :2] *= rng.choice([-1, 1], (*axes.shape[:2], 1, 1))

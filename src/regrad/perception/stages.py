@@ -19,5 +19,5 @@ class RelationModel(Protocol):
 
 
 class GraspDetector(Protocol):
-    def detect(self, cloud: Cloud, graph: SupportGraph) -> list[SceneObject]:
+    def detect(self, cloud: Cloud, graph: SupportGraph, thorough: bool = False) -> list[SceneObject]:
         """Every object of the cloud, with its grasps in the scene's frame."""

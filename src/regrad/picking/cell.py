@@ -7,6 +7,7 @@ from typing import Protocol
 
 from regrad.core.arrays import Array
 from regrad.core.errors import Outcome
+from regrad.core.frame import Frame
 from regrad.core.scene import Scene
 from regrad.motion.planner import Trajectory
 
@@ -18,8 +19,11 @@ class Cell(Protocol):
 
     def gap(self) -> float: ...
 
-    def look(self) -> Scene:
+    def look(self, thorough: bool = False) -> Scene:
         """Perceive a frame taken after this call, in the base frame, with ids that last between looks."""
+
+    def glance(self) -> Frame:
+        """Only a frame taken after this call, without the robot, in the pose that the last look gave the camera."""
 
     def move(self, trajectory: Trajectory, max_force: float | None = None) -> bool:
         """Run it. With `max_force`, stop on meeting something, as `ContactGuard` judges. True if it so stopped."""

@@ -1,7 +1,7 @@
 """What to pick next, and why nothing can be."""
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 
 import numpy as np
@@ -16,8 +16,8 @@ CAUTION = 0.25  # the probability from which an edge is heeded: a missed one top
 MAX_FAILURES = 4  # for each object
 DETOUR = 0.6  # what a grasp on a neighbour in the way is worth, beside one on an object that must move
 FULL_BLOCK = 0.25  # the share of an object's grasp candidates that a neighbour stops if it is surely in the way
-FIXED_VIEW_DEMANDS, NEW_VIEW_DEMANDS = (0.5, 0.3, 0.0), (0.9, 0.8, 0.0)
-"""The merit asked of a grasp at each look in a row. Looking costs little, and a new view can show much more."""
+FIXED_VIEW_DEMANDS, NEW_VIEW_DEMANDS = (0.75, 0.45, 0.0), (0.9, 0.8, 0.0)
+"""The merit asked of a grasp at each look in a row. Later looks search longer, and a new view can show much more."""
 SAME_PLACE = 0.015  # m
 SAME_TURN = np.cos(np.radians(25))
 
@@ -53,8 +53,9 @@ class EdgeMemory:
 
     _history: dict[Edge, list[float]] = field(default_factory=dict)
 
-    def steadied(self, scene: Scene) -> Scene:
-        now, edges = scene.graph.probabilities, {}
+    def steadied(self, scene: Scene, at_least: Mapping[Edge, float] | None = None) -> Scene:
+        now, edges = dict(scene.graph.probabilities), {}
+        now |= {edge: max(p, now.get(edge, 0.0)) for edge, p in (at_least or {}).items()}
         for edge in {*now, *self._history}:
             if set(edge) <= set(scene.ids):
                 self._history.setdefault(edge, []).append(now.get(edge, 0.0))
@@ -94,14 +95,18 @@ def options(scene: Scene, target: int | None, failures: Failures) -> list[Choice
     choices = ranked(scene, needed, failures)
     for blocker, (worth, blocked) in _in_the_way(scene, needed, target).items() if target else ():
         detours = ranked(scene, [blocker], failures)
-        choices += [replace(choice, merit=choice.merit * worth, in_way_of=blocked) for choice in detours]
+        choices += [
+            replace(choice, merit=choice.merit * worth, in_way_of=blocked)
+            for choice in detours
+            if choice.merit >= LIKELY
+        ]
     return sorted(choices, key=lambda choice: -choice.merit)
 
 
 def _in_the_way(scene: Scene, needed: list[int], target: int) -> dict[int, tuple[float, int]]:
     """Free objects to move out of the way, with what that is worth and for whom. Never the target's supports."""
     wary, found = scene.graph.heeding(CAUTION), dict[int, tuple[float, int]]()
-    frontier = dict.fromkeys(needed, 1.0)
+    frontier = {i: 1.0 for i in needed if scene.object(i).grasps or not scene.object(i).is_too_wide}
     for _ in range(2):  # a blocker can be blocked in turn
         for blocked, urgency in frontier.items():
             for blocker, share in scene.object(blocked).blockers.items():

@@ -1,11 +1,15 @@
 """The space that an object takes once it is in the hand."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
+from scipy.sparse.csgraph import connected_components
+from scipy.spatial import KDTree
 
-from regrad.core.arrays import Array, one_per_voxel, unit
+from regrad.core.arrays import Array, Pose, one_per_voxel, unit
+from regrad.core.frame import Frame
 from regrad.core.polygons import footprint, inside
+from regrad.core.poses import UP, transform
 from regrad.core.scene import Scene
 from regrad.perception.tabletop import Tabletop
 from regrad.picking.choice import CAUTION
@@ -14,6 +18,18 @@ SPACING = 0.012  # m
 HIDDEN_DEPTH = 0.02  # m that the far side may reach past what is seen
 STRAYS = 0.6  # percent of a mask's pixels, the lowest, that may have fallen past its edge onto what is behind
 SUPPORT_REACH = 0.03  # m around the object in which its support is looked for
+ARRIVED = 0.015  # m nearer than the look saw, for a surface to be new
+JOINED = 0.025  # m between points of one object
+MIN_SURPRISES = 4  # points outside the space that was allowed for
+
+
+@dataclass(frozen=True, eq=False)
+class Righting:
+    """A way to set an object down."""
+
+    turn: Array
+    depth: float
+    """How far it then likely reaches under its lowest seen point."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,6 +40,8 @@ class HeldObject:
     """The seen surface, and its outline down to what it rests on, which it is assumed to reach."""
     seen: Array
     normals: Array
+    eye: Array
+    """Where it was seen from."""
     bottom: float
     """The likeliest height of its underside."""
     is_on_table: bool
@@ -41,7 +59,8 @@ class HeldObject:
         beneath = [points[inside(points, outline, SUPPORT_REACH), 2] for points in supports]
         levels = np.array([np.percentile(level, (5, 90)) for level in beneath if len(level)]).reshape(-1, 2)
         lowest = max(levels[:, 0].min(initial=bottom) - 0.01, table_height) if len(levels) else table_height
-        behind = seen + HIDDEN_DEPTH * unit((seen - scene.frame.T_scene_camera[:3, 3]) * [1, 1, 0])
+        eye = scene.frame.T_scene_camera[:3, 3]
+        behind = seen + HIDDEN_DEPTH * unit((seen - eye) * [1, 1, 0])
         top = np.vstack([seen, behind])
         layers = [
             np.column_stack([top[:, :2], np.minimum(top[:, 2], z)])
@@ -50,4 +69,22 @@ class HeldObject:
         points = np.vstack([*layers, top])
         is_on_table = not any(upper == object_id for upper, _ in scene.graph.heeding(CAUTION).edges)
         likely = min(levels[:, 1].max(), bottom) if len(levels) else table_height
-        return cls(points[one_per_voxel(points, SPACING)], seen, normals, likely, is_on_table)
+        return cls(points[one_per_voxel(points, SPACING)], seen, normals, eye, likely, is_on_table)
+
+    @property
+    def unturned(self) -> Righting:
+        return Righting(np.eye(3), float(self.seen[:, 2].min() - self.bottom))
+
+    def seen_aloft(self, look: Frame, aloft: Frame, T_taken_now: Pose) -> "HeldObject":
+        """With what the camera sees hanging from it after the lift, or itself if that is no more than was assumed."""
+        is_new = (aloft.depth > 0) & (aloft.depth < look.depth - ARRIVED)
+        new = transform(T_taken_now, aloft.points[is_new])
+        new = new[one_per_voxel(new, SPACING)]
+        tree = KDTree(np.vstack([self.points, new]))
+        groups = connected_components(tree.sparse_distance_matrix(tree, JOINED), directed=False)[1]
+        new = new[np.isin(groups[len(self.points) :], groups[: len(self.points)])]
+        surprises = new[KDTree(self.points).query(new)[0] > 1.5 * SPACING]
+        if len(surprises) < MIN_SURPRISES:
+            return self
+        points = np.vstack([self.points, surprises, surprises - HIDDEN_DEPTH * UP])
+        return replace(self, points=points, bottom=min(self.bottom, float(surprises[:, 2].min())))

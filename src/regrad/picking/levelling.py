@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from regrad.core.arrays import Array
+from regrad.core.arrays import Array, Pose
 from regrad.core.box import Box
 from regrad.core.errors import Outcome, TaskError
 from regrad.core.poses import from_rpy, make_pose
@@ -12,7 +12,7 @@ MAX_TABLE_ERROR = 0.02  # m
 MAX_TURN = np.radians(0.4)  # a larger slope is likelier the table's or the sensor's than the calibration's
 
 
-def levelled(scene: Scene, table_height: float, workspace: Box) -> Scene:
+def levelling(scene: Scene, table_height: float, workspace: Box) -> Pose:
     """The plane's height and two slopes fix three unknowns: a depth bias, and how the camera is pitched and rolled."""
     T_base_camera = scene.frame.T_scene_camera
     eye, middle = T_base_camera[:3, 3], np.append(workspace.centre[:2], table_height)
@@ -30,4 +30,4 @@ def levelled(scene: Scene, table_height: float, workspace: Box) -> Scene:
     turn = np.linalg.lstsq(effects, sunk, rcond=None)[0][:2]
     turn *= MAX_TURN / max(np.linalg.norm(turn), MAX_TURN)
     slide = (sunk[0] - effects[0, :2] @ turn) / rays[0, 2]
-    return scene.moved(from_rpy(eye + slide * rays[0], (*turn, 0)) @ make_pose(-eye))
+    return from_rpy(eye + slide * rays[0], (*turn, 0)) @ make_pose(-eye)

@@ -15,7 +15,7 @@ from regrad.motion.collision import Situation
 from regrad.motion.obstacles import Obstacles
 from regrad.motion.planner import PlanningError
 from regrad.picking.cell import Cell
-from regrad.picking.moves import APPROACH_SPEED, Motion, Moves
+from regrad.picking.moves import APPROACH_SPEED, LIFT_SPEED, Motion, Moves
 from regrad.picking.pick_plan import PickPlan
 from regrad.picking.place_plan import Load, PlacePlan
 from regrad.robots.cell import CellFile
@@ -33,6 +33,7 @@ class Fault(StrEnum):
     BUMPED = "the hand met something on its way in"
     EMPTY = "the hand closed on nothing"
     STUCK = "it is stuck, or heavier than the payload"
+    LOADED = "something else moved with it, so it was put back"
     SLIPPED = "it slipped while being lifted"
     DROPPED = "it slipped while being carried"
 
@@ -78,21 +79,30 @@ class Mover:
                 return
         raise TaskError(Outcome.UNREACHABLE, f"no look pose can be reached: {failure}")
 
-    def pick(self, plan: PickPlan) -> Fault | None:
-        """Take the object, lift it, and carry it over its place."""
+    def take(self, plan: PickPlan) -> Fault | None:
+        """Reach for the object, and close on it."""
         self.open(plan.load.grasp.opening)
         self._run(plan.reach)
         if self._run(plan.approach, BUMP_FORCE):
             return self._back_out(plan, Fault.BUMPED)
         self._close(plan)
-        if not self.is_holding():
-            return self._back_out(plan, Fault.EMPTY)
-        taken_at = self._cell.joints()
-        if self._run(plan.lift, BUMP_FORCE + GRAVITY * self._config.gripper.payload):
-            down = self._moves.line_to(self._cell.joints(), taken_at, APPROACH_SPEED, plan.lift.situation)
-            self._run(down, 2 * BUMP_FORCE + GRAVITY * self._config.gripper.payload)
-            return self._back_out(plan, Fault.STUCK)
-        return self.carry(plan.place) if self.is_holding() else Fault.SLIPPED
+        self._taken_at = self._cell.joints()
+        return None if self.is_holding() else self._back_out(plan, Fault.EMPTY)
+
+    def lift(self, plan: PickPlan, by: float | None = None) -> Fault | None:
+        """All the way, or only this far."""
+        motion = self._moves.line(self._cell.joints(), by * UP, LIFT_SPEED, plan.lift.situation) if by else plan.lift
+        if self._run(motion, BUMP_FORCE + GRAVITY * self._config.gripper.payload):
+            return self.put_back(plan, Fault.STUCK)
+        if self.is_holding():
+            return None
+        return self._back_out(plan, Fault.SLIPPED) if by else Fault.SLIPPED
+
+    def put_back(self, plan: PickPlan, fault: Fault) -> Fault:
+        down = self._moves.line_to(self._cell.joints(), self._taken_at, APPROACH_SPEED, plan.lift.situation)
+        # A stuck object pulls hard on the wrist, and the end of that pull must not count as a contact.
+        self._run(down, 2 * BUMP_FORCE + GRAVITY * self._config.gripper.payload if fault == Fault.STUCK else BUMP_FORCE)
+        return self._back_out(plan, fault)
 
     def carry(self, plan: PlacePlan) -> Fault | None:
         self._run(plan.carry)
@@ -135,7 +145,9 @@ class Mover:
 
     def _back_out(self, plan: PickPlan, fault: Fault) -> Fault:
         self.open(plan.load.grasp.opening)
-        self._run(self._moves.line_to(self._cell.joints(), plan.reach.end, APPROACH_SPEED, plan.approach.situation))
+        # The way in was free, and the hand is only millimetres beside it, so the columns' margins do not bind.
+        situation = replace(plan.approach.situation, obstacles=plan.approach.situation.obstacles.without_columns())
+        self._run(self._moves.line_to(self._cell.joints(), plan.reach.end, APPROACH_SPEED, situation))
         return fault
 
     def _run(self, motion: Motion, max_force: float | None = None) -> bool:

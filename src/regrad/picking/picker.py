@@ -2,14 +2,15 @@
 
 from collections import Counter
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
 from functools import cache
 
 import numpy as np
 
 from regrad.core.arrays import Array
 from regrad.core.errors import Outcome, TaskError
-from regrad.core.poses import transform
+from regrad.core.poses import invert, transform
 from regrad.core.scene import Scene
 from regrad.motion.collision import CollisionModel
 from regrad.motion.embedded import EmbeddedPlanner
@@ -32,8 +33,10 @@ from regrad.picking.moves import Moves
 from regrad.picking.passengers import passengers
 from regrad.picking.pick_plan import PickPlan, PickPlanner
 from regrad.picking.place_plan import Load, PlacePlan, PlacePlanner, ZoneFullError
+from regrad.picking.resting import Rester
 from regrad.picking.surroundings import Surroundings
 from regrad.picking.target import Target
+from regrad.picking.trial_lift import RISE, Trials, companions
 from regrad.robots.cell import CellFile, DropZone
 
 MAX_ATTEMPTS = 100
@@ -47,6 +50,7 @@ class Task:
     moved: list[int] = field(default_factory=list)
     failures: Failures = field(default_factory=Failures)
     edges: EdgeMemory = field(default_factory=EdgeMemory)
+    trials: Trials = field(default_factory=Trials)
 
     @property
     def attempts(self) -> int:
@@ -70,9 +74,9 @@ class Picker:
         self.config, self._cell, self.on_step = config, cell, on_step
         model = CollisionModel(Kinematics(config.robot))
         self._moves = moves = Moves(make_planner(model, config.arm.speed), model)
-        self._placer = PlacePlanner(moves, can_feel=bool(config.arm.wrench_topic))
+        self._placer = PlacePlanner(moves, Rester(config.perception.weights) if config.arm.wrench_topic else None)
         self._planner, self._mover = PickPlanner(moves, self._placer), Mover(cell, moves, config)
-        self._around = Surroundings(config)
+        self._around = Surroundings(config, model.foot_radius())
         untried_poses = (0.0,) * (len(config.look_poses) - len(NEW_VIEW_DEMANDS))
         self._demands = NEW_VIEW_DEMANDS + untried_poses if config.has_wrist_camera else FIXED_VIEW_DEMANDS
 
@@ -126,7 +130,7 @@ class Picker:
             if task.attempts >= max_attempts:
                 raise TaskError(Outcome.GRASP_FAILED, f"not finished after {max_attempts} attempts")
             before, choice, plan = decision
-            i, result = choice.object_id, self._move(choice, plan, task)
+            i, result = choice.object_id, self._move(before, choice, plan, task)
             if isinstance(result, Fault):
                 task.failures.tried.append(choice)
                 self.on_step(Step(Phase.RETRY, f"object {i}: {result}", i))
@@ -152,10 +156,10 @@ class Picker:
         nearest = poses[np.abs(poses - joints)[:, :3].max(axis=1).argsort()]
         in_turn = np.roll(poses, -retry, axis=0)
         self._mover.to_look_pose(list(in_turn if self.config.has_wrist_camera else nearest), self._around.obstacles)
-        return self._see(task)
+        return self._see(task, thorough=retry > 0)
 
-    def _see(self, task: Task) -> Scene:
-        scene = task.edges.steadied(self._cell.look())
+    def _see(self, task: Task, thorough: bool = False) -> Scene:
+        scene = task.edges.steadied(self._cell.look(thorough), task.trials.edges)
         self._around.see(scene.frame, self._moves.model.surface(self._cell.joints(), self._cell.gap()))
         edges = ", ".join(f"{upper} on {lower}" for upper, lower in sorted(scene.graph.edges)) or "none on another"
         self.on_step(Step(Phase.LOOK, f"{len(scene.objects)} objects in view: {edges}", scene=scene))
@@ -174,6 +178,11 @@ class Picker:
                 failure = error
             if not (failure or self.config.has_wrist_camera):
                 break
+        if failure and failure.outcome not in (Outcome.TARGET_LOST, Outcome.UNKNOWN_TARGET) and self._tries_lifts(task):
+            # What only may rest on the next object cannot be moved. A trial lift will tell whether it must.
+            likely = replace(scene, graph=scene.graph.likely())
+            with suppress(TaskError):
+                return likely, *self.choose(likely, task)
         if failure:
             raise failure
         return None
@@ -199,24 +208,56 @@ class Picker:
                 has_room = False
         raise dead_end(scene, task.wanted, task.failures, unreachable) if has_room else ZoneFullError()
 
-    def _move(self, choice: Choice, plan: PickPlan, task: Task) -> Fault | bool:
+    def _move(self, scene: Scene, choice: Choice, plan: PickPlan, task: Task) -> Fault | bool:
         """Carry the plan out. Return what went wrong, or else whether the object went to the delivery zone."""
-        i, place, is_target = choice.object_id, plan.place, choice.object_id == task.wanted
+        i, is_target = choice.object_id, choice.object_id == task.wanted
         self.on_step(
             Step(Phase.PICK, f"picking object {i}{_role(choice, task.wanted)}", i, trajectories=plan.trajectories)
         )
-        if fault := self._mover.pick(plan):
+        if fault := self._mover.take(plan) or self._try_lift(scene, i, plan, task) or self._mover.lift(plan):
+            return fault
+        load, place = self._as_seen(scene, plan, self._zones(is_target))
+        if fault := self._mover.carry(place):
             return fault
         # From over the drop zone, a fixed camera can tell whether the hand has the right thing.
         if task.target and is_target and not self.config.has_wrist_camera:
             is_target = not task.target.is_still_there(self._cell.look())
             if not is_target:
                 self.on_step(Step(Phase.CHECK, f"the target is still in the pile, so object {i} is not it", i))
-                place = self._placer.plan(self._cell.joints(), plan.load, self._around.obstacles, self._zones(False))
+                place = self._placer.plan(self._cell.joints(), load, self._around.obstacles, self._zones(False))
                 if fault := self._mover.carry(place):
                     return fault
         self.on_step(Step(Phase.PLACE, f"delivering object {i}" if is_target else f"setting object {i} aside", i))
-        return self._set_down(plan.load, place, self._zones(is_target)) or is_target
+        return self._set_down(load, place, self._zones(is_target)) or is_target
+
+    def _try_lift(self, scene: Scene, i: int, plan: PickPlan, task: Task) -> Fault | None:
+        if not self._tries_lifts(task):
+            return None
+        gripped = self._cell.glance()
+        if fault := self._mover.lift(plan, RISE):
+            return fault
+        raised = self._cell.glance()
+        if task.target and i == task.wanted:
+            task.target.note_trial_lift(gripped, raised, RISE)
+        if others := task.trials.objections(scene, i, companions(scene, i, gripped, raised), task.wanted):
+            self.on_step(Step(Phase.CHECK, f"object {others[0]} moves with object {i}", others[0]))
+            return self._mover.put_back(plan, Fault.LOADED)
+        return None
+
+    def _tries_lifts(self, task: Task) -> bool:
+        """Not in clearing, where everything is to move anyway."""
+        return bool(task.target) and self.config.safety.trial_lifts and not self.config.has_wrist_camera
+
+    def _as_seen(self, scene: Scene, plan: PickPlan, zones: list[DropZone]) -> tuple[Load, PlacePlan]:
+        """In the air, an object shows what the pile hid of it, and how it has swung. Plan again if that matters."""
+        if self.config.has_wrist_camera:
+            return plan.load, plan.place
+        T_taken_now = plan.load.T_base_flange @ invert(self._mover.flange)
+        if (held := plan.load.held.seen_aloft(scene.frame, self._cell.glance(), T_taken_now)) is plan.load.held:
+            return plan.load, plan.place
+        load, obstacles = replace(plan.load, held=held), self._around.obstacles
+        self._mover.rise(load, obstacles)
+        return load, self._placer.plan(self._cell.joints(), load, obstacles, zones)
 
     def _set_down(self, load: Load, place: PlacePlan, zones: list[DropZone]) -> Fault | None:
         """What stops the descent early may be in the zone, or the object hanging low. Another place tells which."""

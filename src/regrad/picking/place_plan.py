@@ -1,6 +1,6 @@
 """Planning how a held object goes down in a drop zone."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from itertools import islice
 
@@ -13,10 +13,9 @@ from regrad.core.scene import Grasp
 from regrad.motion.collision import Situation
 from regrad.motion.obstacles import Obstacles
 from regrad.motion.planner import PlanningError
-from regrad.picking.held import HeldObject
+from regrad.picking.held import HeldObject, Righting
 from regrad.picking.moves import CLEARANCE, LIFT_SPEED, TOUCH_SPEED, Motion, Moves
 from regrad.picking.placing import free_places
-from regrad.picking.resting import rightings
 from regrad.robots.cell import DropZone
 
 HOVER = 0.012  # m above the first height at which the object could touch down
@@ -53,8 +52,9 @@ class PlacePlan:
 
 
 class PlacePlanner:
-    def __init__(self, moves: Moves, can_feel: bool) -> None:
-        self._moves, self._can_feel = moves, can_feel
+    def __init__(self, moves: Moves, rightings: Callable[[HeldObject, Array, float], list[Righting]] | None) -> None:
+        """Only an arm that can feel for the table has `rightings`: a turned object's underside is a guess."""
+        self._moves, self._rightings = moves, rightings
 
     def plan(
         self, start: Array, load: Load, obstacles: Obstacles, zones: Sequence[DropZone], feel_from: float = 0.0
@@ -67,22 +67,22 @@ class PlacePlanner:
         hand = [self._moves.model.hand_points(gap) for gap in (grasp.width, grasp.opening)]
         hand_points = transform(load.T_base_flange, np.vstack(hand))
         carrying, table = Situation(obstacles, grasp.width, load.points), obstacles.table_height
-        turns = rightings(held.seen, held.normals, hand_points) if self._can_feel and not held.is_on_table else []
+        turns = self._rightings(held, hand_points, table) if self._rightings and not held.is_on_table else []
         centre = held.seen.mean(axis=0)
-        for turn in (*turns, np.eye(3)):
-            tilt = make_pose(centre, turn) @ make_pose(-centre)
+        for righting in (*turns, held.unturned):
+            tilt = make_pose(centre, righting.turn) @ make_pose(-centre)
             flange, points, seen, fingers = (
                 tilt @ load.T_base_flange,
                 *(transform(tilt, part) for part in (held.points, held.seen, hand_points)),
             )
-            hanging = seen[:, 2].min() - (held.seen[:, 2].min() - held.bottom) - fingers[:, 2].min()
-            if hanging > MAX_DROP:
+            bottom = seen[:, 2].min() - righting.depth
+            if bottom - fingers[:, 2].min() > MAX_DROP:
                 failure = PlanningError("the hand would reach the table long before the object")
                 continue
             # A mask's stray pixels can lie below the object's bottom, but its median cannot.
-            deepest = np.median(seen[:, 2]) if self._can_feel else held.bottom - BLIND_DROP
+            deepest = np.median(seen[:, 2]) if self._rightings else bottom - BLIND_DROP
             last = min(deepest, fingers[:, 2].min() - FINGER_CLEARANCE) - table
-            first = min(points[:, 2].min() - table, last, flange[2, 3] - feel_from) - HOVER
+            first = min(min(points[:, 2].min(), bottom) - table, last, flange[2, 3] - feel_from) - HOVER
             for motion in islice(free_places(obstacles, zones, points, fingers), MAX_PLACES):
                 placed = Situation(obstacles.with_solid(transform(motion, points) - first * UP), grasp.opening)
                 try:

@@ -13,8 +13,8 @@ MAP_BORDER = 0.3  # m around the workspace and the drop zones
 
 
 class Surroundings:
-    def __init__(self, config: CellFile) -> None:
-        self._config = config
+    def __init__(self, config: CellFile, foot_radius: float) -> None:
+        self._config, self._foot = config, foot_radius
         self._empty = Obstacles.empty(config.table_height, *config.extent(MAP_BORDER), config.fixed_obstacles)
         self.zones_emptied()
         self.forget_pile()
@@ -29,7 +29,7 @@ class Surroundings:
     def see(self, frame: Frame, robot: Array) -> None:
         if not self._has_looked:
             self._seen = replace(self._seen, heights=np.minimum(self._seen.heights, UNSEEN_HEIGHT))
-        self._seen, self._has_looked = self._seen.with_frame(frame, self._config.workspace, robot), True
+        self._seen, self._has_looked = self._seen.with_frame(frame, self._config.workspace, robot, self._foot), True
 
     def add(self, points: Array) -> None:
         self._placed = self._placed.with_solid(points)

@@ -6,7 +6,9 @@ import numpy as np
 
 from regrad.core.arrays import Array
 from regrad.core.errors import Outcome, TaskError
+from regrad.core.frame import Frame
 from regrad.core.graph import SupportGraph
+from regrad.core.poses import UP
 from regrad.core.scene import Scene
 
 POINT_TOLERANCE = 0.02  # m between a given point and the surface that it means
@@ -14,6 +16,8 @@ PATCH = 0.007  # m, its radius
 OFF_TABLE = 0.008  # m
 UNMOVED = 0.0025  # m, in the patch's median depth
 NUDGED = 0.008
+SETTLED = 0.03  # m that it may rock or sink when a load comes off it
+SEEN_SHARE = 0.3  # of the patch, for a sighting to count
 COVER_REACH = 0.015
 NO_MASK = -1
 """The id of a target of which too little is seen for a mask."""
@@ -30,6 +34,7 @@ class Target:
         self._name, self.id = name, NO_MASK
         self._patch = np.zeros((0, 3))
         self._others: set[int] = set()
+        self._has_lagged = False
         self._is_own: dict[int, bool] = {}
         """For each id so far, whether it was the target's when it first appeared."""
 
@@ -58,12 +63,21 @@ class Target:
         own = {i for i in (self.id, owner) if i in scene.ids and self._is_own.get(i)}
         return own.pop() if len(own) == 1 else 0
 
+    def note_trial_lift(self, gripped: Frame, raised: Frame, rise: float) -> None:
+        """A patch that stays behind is on another object than the hand's, or on the far end of one that pivots."""
+        pixels = gripped.pixels_of(self._patch[np.abs(gripped.beyond(self._patch)) < NUDGED])
+        misses = raised.beyond(gripped.points.reshape(-1, 3)[pixels] + rise * UP)
+        misses = misses[np.isfinite(misses)]
+        self._has_lagged = len(misses) > SEEN_SHARE * len(self._patch) and bool(np.median(np.abs(misses)) > rise / 2)
+
     def is_still_there(self, scene: Scene) -> bool:
         """After a pick that was meant for it. It is, if its mask had merged with another object's."""
         shift, owner = self._sighting(scene)
         is_raised = np.median(self._patch @ scene.plane[:3]) + scene.plane[3] > OFF_TABLE
         return bool(
-            (abs(shift) < UNMOVED and is_raised) or (abs(shift) < NUDGED and owner and owner not in self._others)
+            (abs(shift) < UNMOVED and is_raised)
+            or (abs(shift) < NUDGED and owner and owner not in self._others)
+            or (abs(shift) < SETTLED and owner and self._has_lagged)
         )
 
     def _find(self, scene: Scene) -> None:
@@ -94,7 +108,7 @@ class Target:
     def _sighting(self, scene: Scene) -> tuple[float, int]:
         """How far past the patch the camera now sees, or NaN, and the object that it sees there."""
         beyond = scene.frame.beyond(self._patch)
-        if (is_read := np.isfinite(beyond)).mean() < 0.3:
+        if (is_read := np.isfinite(beyond)).mean() < SEEN_SHARE:
             return np.nan, 0
         owners = scene.instances.ravel()[scene.frame.pixels_of(self._patch[is_read])]
         return float(np.median(beyond[is_read])), int(np.bincount(owners).argmax())

@@ -74,9 +74,10 @@ class CameraSettings(Settings):
 
 
 class SafetySettings(Settings):
-    """Seconds of silence after which a motion is stopped."""
-
+    trial_lifts: bool = True
+    """In a retrieval, whether a fixed camera checks that nothing else rises with an object."""
     driver_timeout: float = Field(default=0.5, gt=0, le=10)
+    """This and the next two are seconds of silence after which a motion is stopped."""
     camera_timeout: float = Field(default=2.0, gt=0, le=30)
     planner_timeout: float = Field(default=0.5, gt=0, le=10)
 

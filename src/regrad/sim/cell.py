@@ -24,7 +24,7 @@ class SimCell:
     true_labels: Array
     """Both of the last look. The labels are for scoring."""
 
-    def __init__(self, workcell: Workcell, perceive: Callable[[Frame], Scene]) -> None:
+    def __init__(self, workcell: Workcell, perceive: Callable[..., Scene]) -> None:
         self.workcell, self._eyes, self._guard = (
             workcell,
             Eyes(workcell.config, perceive),
@@ -37,11 +37,16 @@ class SimCell:
     def gap(self) -> float:
         return self.workcell.fingers.gap
 
-    def look(self) -> Scene:
+    def look(self, thorough: bool = False) -> Scene:
         picture = self.workcell.capture()
         self.true_labels = picture.labels
-        self.scene = self._eyes.see(Frame(picture.color, picture.depth, CAMERA), self.joints(), self.gap())
+        self.scene = self._eyes.see(Frame(picture.color, picture.depth, CAMERA), self.joints(), self.gap(), thorough)
         return self.scene
+
+    def glance(self) -> Frame:
+        return self._eyes.glance(
+            Frame(None, self.workcell.capture(with_color=False).depth, CAMERA), self.joints(), self.gap()
+        )
 
     def move(self, trajectory: Trajectory, max_force: float | None = None) -> bool:
         workcell, has_touched = self.workcell, False

@@ -32,6 +32,7 @@ from regrad.training.lifts import Tester, lift_examples
 from regrad.training.masks import MaskTask
 from regrad.training.regnet import RegnetTask, regnet_examples
 from regrad.training.relations import RelationTask, relation_examples
+from regrad.training.rests import RestTask, rest_examples
 from regrad.training.trainer import Task, own_share, train, wait_for_others
 from regrad.training.vmrn import VmrnTask, vmrn_examples
 
@@ -93,11 +94,13 @@ def train_vmrn(run: Run, method: RelationMethod) -> dict[str, float]:
 
 
 def train_regnet(run: Run) -> dict[str, float]:
-    training, validation = (
-        RegnetTask(_collect(run, name, [(path, ()) for path in paths], stream, regnet_examples))
-        for stream, (name, paths) in enumerate({"regnet": run.scenes, "regnet_val": run.validation}.items())
-    )
-    return _fit(run, "regnet", training, validation, run.out)
+    training, validation = _from_scenes(run, "regnet", regnet_examples)
+    return _fit(run, "regnet", RegnetTask(training), RegnetTask(validation), run.out)
+
+
+def train_rests(run: Run) -> dict[str, float]:
+    training, validation = _from_scenes(run, "rests", rest_examples)
+    return _fit(run, "rests", RestTask(training), RestTask(validation), run.out)
 
 
 def train_gcn(run: Run) -> dict[str, float]:
@@ -125,6 +128,14 @@ def train_grasps(run: Run, grippers: tuple[str, ...], rounds: int) -> dict[str, 
         for name in ("grasps.safetensors", "grasps.png"):
             write_atomically(run.out / name, (teacher / name).read_bytes())
     return report
+
+
+def _from_scenes(run: Run, name: str, make: Callable[..., Examples]) -> list[list[Examples]]:
+    """The training examples and the validation examples."""
+    return [
+        _collect(run, name + suffix, [(path, ()) for path in paths], stream, make)
+        for stream, (suffix, paths) in enumerate((("", run.scenes), ("_val", run.validation)))
+    ]
 
 
 def _from_views(run: Run, name: str, views: int, make: Callable[..., Examples]) -> list[list[Examples]]:

@@ -9,6 +9,7 @@ from std_msgs.msg import Header
 
 from regrad.core.errors import InputError, Outcome, TaskError
 from regrad.core.frame import Frame
+from regrad.core.scene import Scene
 from regrad.perception.perceiver import Perceiver
 from regrad.picking.eyes import Eyes
 from regrad_ros import messages
@@ -32,17 +33,18 @@ class Perception(CellNode):
         self.create_service(Perceive, "regrad/perceive", self._perceive, callback_group=ReentrantCallbackGroup())
         self.every(0.02, self.check_waits)
 
-    async def _perceive(self, _: Perceive.Request, response: Perceive.Response) -> Perceive.Response:
+    async def _perceive(self, request: Perceive.Request, response: Perceive.Response) -> Perceive.Response:
         try:
-            response.scene = await self._look()
+            response.scene = await self._look(request)
         except (InputError, TaskError) as error:
             outcome = error.outcome if isinstance(error, TaskError) else Outcome.PERCEPTION_FAILED
             response.outcome = interfaces.Outcome(code=outcome.value, message=str(error))
         else:
-            self._scenes.publish(response.scene)
+            if not request.frame_only:
+                self._scenes.publish(response.scene)
         return response
 
-    async def _look(self) -> interfaces.Scene:
+    async def _look(self, request: Perceive.Request) -> interfaces.Scene:
         """The joints are the same before and after the frame's stamp, so they are those of the frame."""
         deadline = time.monotonic() + FRAME_TIMEOUT
         # What queued up during the last look is taken in first.
@@ -60,7 +62,10 @@ class Perception(CellNode):
         if self._transforms and (calibrated := self.config.calibration.frame):
             pose = self._transforms.between(calibrated, header.frame_id, messages.seconds_of(header.stamp))
             frame = Frame(frame.color, frame.depth, frame.intrinsics, pose)
-        scene = self._eyes.see(frame, self._joints.arm, self._joints.gap)
+        given = frame, self._joints.arm, self._joints.gap
+        scene = (
+            Scene.empty(self._eyes.glance(*given)) if request.frame_only else self._eyes.see(*given, request.thorough)
+        )
         return messages.scene_message(scene, Header(stamp=header.stamp, frame_id=self.config.robot.base))
 
 

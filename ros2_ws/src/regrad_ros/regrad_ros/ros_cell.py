@@ -6,6 +6,7 @@ from regrad_interfaces.srv import Perceive
 
 from regrad.core.arrays import Array
 from regrad.core.errors import Outcome, TaskError
+from regrad.core.frame import Frame
 from regrad.core.scene import Scene
 from regrad.motion.planner import Trajectory
 from regrad_ros import messages
@@ -50,8 +51,14 @@ class RosCell:
     def gap(self) -> float:
         return self._readings.joints.gap
 
-    def look(self) -> Scene:
-        asked_at, reply = self._node.now, ask(self._node, self._perception.call_async, Perceive.Request())
+    def look(self, thorough: bool = False) -> Scene:
+        return self._perceive(Perceive.Request(thorough=thorough))
+
+    def glance(self) -> Frame:
+        return self._perceive(Perceive.Request(frame_only=True)).frame
+
+    def _perceive(self, request: Perceive.Request) -> Scene:
+        asked_at, reply = self._node.now, ask(self._node, self._perception.call_async, request)
 
         def is_over() -> bool:
             self._check()

@@ -28,7 +28,7 @@ class CheckedPoses:
     def __init__(self, gripper: Gripper, model: PoseModel) -> None:
         self.gripper, self.model = gripper, model
 
-    def detect(self, cloud: Cloud, graph: SupportGraph) -> list[SceneObject]:
+    def detect(self, cloud: Cloud, graph: SupportGraph, thorough: bool = False) -> list[SceneObject]:
         if not cloud.members:
             return []
         hand, (poses, scores) = self.gripper, self.model(cloud)
