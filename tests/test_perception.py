@@ -165,3 +165,16 @@ def test_odd_frames_give_a_scene_or_a_clear_error(methods):
             results.append(None)
     assert set(results) <= {1200, None}
     assert results[1] == results[-1] == 1200
+
+
+def test_a_thorough_search_keeps_what_the_quick_one_found_and_finds_better():
+    objects = [box((0.075, 0.14, 0.012), (0, y, 0.006), (0, 0, 9 * y)) for y in (-0.17, 0, 0.17)]
+    frame, labels = photograph(on_table(*objects))
+    quick, thorough = (
+        np.array(
+            [max((g.score for g in o.grasps), default=0) for o in Perceiver().perceive(frame, labels, flag).objects]
+        )
+        for flag in (False, True)
+    )
+    assert (thorough >= quick).all()
+    assert thorough.sum() > quick.sum()

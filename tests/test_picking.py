@@ -1,4 +1,5 @@
 import json
+from dataclasses import replace
 from types import SimpleNamespace
 
 import numpy as np
@@ -9,15 +10,19 @@ from PIL import Image
 from regrad import Grasp, Perceiver, Scene, SceneObject
 from regrad.core.errors import Outcome
 from regrad.core.graph import SupportGraph
-from regrad.core.poses import shifted
+from regrad.core.poses import from_rpy, gap_between, invert, shifted
 from regrad.motion.embedded import EmbeddedPlanner
 from regrad.motion.planner import PlanningError
+from regrad.picking.aloft import seen_aloft
 from regrad.picking.cell import Phase
 from regrad.picking.choice import EdgeMemory, Failures, next_objects, options
 from regrad.picking.held import HeldObject
 from regrad.picking.passengers import passengers
 from regrad.picking.picker import Picker
+from regrad.picking.place_plan import Load
+from regrad.picking.resting import Rester
 from regrad.picking.target import Target
+from regrad.picking.trial_lift import RISE, Companion, Trials
 from regrad.robots.cell import CellFile, DropZone
 from regrad.sim.cell import SimCell
 from regrad.sim.referee import Referee
@@ -70,6 +75,75 @@ def test_other_arms_hands_and_a_wrist_camera_retrieve_too(cell, hand):
     assert run.picker.retrieve(np.array([x, -0.07, 0.05])).outcome == Outcome.SUCCESS
     assert (run.referee.in_zone("delivery"), run.referee.in_zone("aside")) == ({1}, {2})
     assert run.referee.disturbed == run.referee.collisions == set()
+
+
+@pytest.mark.parametrize("trial_lifts", [True, False])
+def test_a_trial_lift_finds_a_load_that_the_graph_missed(config, trial_lifts):
+    layout = on_table(
+        box((0.05, 0.2, 0.05), (X, 0, 0.025)),
+        box((0.14, 0.04, 0.03), (X + 0.05, 0.07, 0.065)),
+        box((0.05, 0.05, 0.05), (X + 0.11, 0.07, 0.025)),
+    )
+    run = Run(config.changed("safety", trial_lifts=trial_lifts), layout)
+    run.perceiver.relation_model = SimpleNamespace(relate=lambda cloud: SupportGraph({}))
+    run.picker.retrieve(ON_BOTTOM)
+    assert run.referee.disturbed == (set() if trial_lifts else {2})
+    assert not trial_lifts or (run.referee.in_zone("delivery"), run.referee.in_zone("aside")) == ({1}, {2})
+
+
+def test_a_part_of_the_held_object_objects_once_and_the_target_always():
+    scene, trials = Scene(None, None, None, (), SupportGraph({})), Trials()
+    moved = [Companion(2, may_be_part=True), Companion(3, may_be_part=True), Companion(4, may_be_part=False)]
+    assert [trials.objections(scene, 1, moved, target=3) for _ in range(2)] == [[2, 3, 4], [3, 4]]
+    assert trials.edges == {(4, 1): 1.0}
+
+
+def seen_with_true_masks(config, *objects):
+    frame, labels = photograph(replace(on_table(), objects=objects), config.calibration.pose)
+    return Perceiver(workspace=config.workspace).perceive(frame, labels)
+
+
+def test_a_target_that_stays_behind_and_sinks_is_not_taken_for_delivered(config):
+    low = box((0.05, 0.2, 0.06), (X, 0, 0.03))
+    before, target = seen_with_true_masks(config, low), Target(np.array([X, -0.07, 0.06]))
+    target.follow(before)
+    sunk = seen_with_true_masks(config, (low[0], shifted(low[1], (0, 0, -0.015))))
+    for rise, is_left in ((RISE, False), (0, True)):
+        target.note_trial_lift(
+            before.frame, seen_with_true_masks(config, (low[0], shifted(low[1], (0, 0, rise)))).frame, RISE
+        )
+        assert target.is_still_there(sunk) == is_left
+
+
+def test_an_object_in_the_air_shows_its_swing_and_its_hidden_end(config):
+    body, pose = box((0.06, 0.24, 0.06), (X, 0, 0.03))
+    scene, grasp = seen_with_true_masks(config, (body, pose)), Grasp(pose, 0.08, 0.06, 1)
+    load, lifted = Load(HeldObject.of(scene, 1, 0), grasp, pose), shifted(pose, (0, 0, 0.15))
+
+    def aloft(load, swing):
+        return seen_aloft(load, scene.frame, seen_with_true_masks(config, (body, lifted @ swing)).frame, lifted)
+
+    assert aloft(load, np.eye(4)) is load
+    swing = from_rpy((0, 0, 0), (0.25, 0, 0))
+    assert gap_between(invert(aloft(load, swing).T_base_flange) @ pose, swing) == pytest.approx((0, 0), abs=0.03)
+    half = HeldObject.of(replace(scene, instances=scene.instances * (scene.frame.points[..., 1] < 0.02)), 1, 0)
+    assert half.points[:, 1].max() < 0.05
+    assert aloft(replace(load, held=half), np.eye(4)).held.points[:, 1].max() > 0.11
+
+
+def test_a_tilted_box_is_turned_flat_to_be_set_down(config):
+    body, pose = box((0.12, 0.07, 0.04), (X, 0, 0.08), (0.3, 0.4, 0.5))
+    held = HeldObject.of(seen_with_true_masks(config, (body, pose)), 1, 0)
+    best = Rester()(held, np.array([[X, 0, 0.3]]), 0)[0]
+    assert np.abs(best.turn @ pose[:3, :3])[2, 2] > np.cos(np.radians(7))
+    assert (held.seen @ best.turn[2]).min() - best.depth == pytest.approx(pose[:3, 3] @ best.turn[2] - 0.02, abs=0.012)
+
+
+def test_a_tall_piles_shadow_does_not_trap_the_arm(config):
+    run = Run(
+        config, on_table(box((0.06, 0.16, 0.34), (0.33, 0.02, 0.17)), box((0.05, 0.05, 0.08), (0.6, -0.15, 0.04)))
+    )
+    assert run.picker.preview(np.array([0.6, -0.15, 0.08])).outcome == Outcome.SUCCESS
 
 
 def test_a_neighbour_that_blocks_the_hand_is_offered_but_never_the_targets_support():

@@ -1,8 +1,9 @@
 """`regrad train`"""
 
+from collections.abc import Callable
 from enum import StrEnum
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -66,7 +67,7 @@ def train(
     )
     family = model.partition("_")[0]  # its members share their examples
     run.claim(family)
-    report = {
+    trainers: dict[str, Callable[[], dict[str, Any]]] = {
         "masks": lambda: runs.train_masks(run),
         "relations": lambda: runs.train_relations(run),
         "grasps": lambda: runs.train_grasps(run, tuple(gripper or GRIPPERS), rounds),
@@ -74,5 +75,6 @@ def train(
         "vmrn": lambda: runs.train_vmrn(run, RelationMethod(model)),
         "regnet": lambda: runs.train_regnet(run),
         "gcn": lambda: runs.train_gcn(run),
-    }[family]()
+    }
+    report = trainers[family]()
     options.show({"weights": str(out / f"{model}.safetensors"), **report}, as_json)

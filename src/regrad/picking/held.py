@@ -1,15 +1,11 @@
 """The space that an object takes once it is in the hand."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
-from scipy.sparse.csgraph import connected_components
-from scipy.spatial import KDTree
 
-from regrad.core.arrays import Array, Pose, one_per_voxel, unit
-from regrad.core.frame import Frame
+from regrad.core.arrays import Array, one_per_voxel, unit
 from regrad.core.polygons import footprint, inside
-from regrad.core.poses import UP, transform
 from regrad.core.scene import Scene
 from regrad.perception.tabletop import Tabletop
 from regrad.picking.choice import CAUTION
@@ -18,9 +14,6 @@ SPACING = 0.012  # m
 HIDDEN_DEPTH = 0.02  # m that the far side may reach past what is seen
 STRAYS = 0.6  # percent of a mask's pixels, the lowest, that may have fallen past its edge onto what is behind
 SUPPORT_REACH = 0.03  # m around the object in which its support is looked for
-ARRIVED = 0.015  # m nearer than the look saw, for a surface to be new
-JOINED = 0.025  # m between points of one object
-MIN_SURPRISES = 4  # points outside the space that was allowed for
 
 
 @dataclass(frozen=True, eq=False)
@@ -74,17 +67,3 @@ class HeldObject:
     @property
     def unturned(self) -> Righting:
         return Righting(np.eye(3), float(self.seen[:, 2].min() - self.bottom))
-
-    def seen_aloft(self, look: Frame, aloft: Frame, T_taken_now: Pose) -> "HeldObject":
-        """With what the camera sees hanging from it after the lift, or itself if that is no more than was assumed."""
-        is_new = (aloft.depth > 0) & (aloft.depth < look.depth - ARRIVED)
-        new = transform(T_taken_now, aloft.points[is_new])
-        new = new[one_per_voxel(new, SPACING)]
-        tree = KDTree(np.vstack([self.points, new]))
-        groups = connected_components(tree.sparse_distance_matrix(tree, JOINED), directed=False)[1]
-        new = new[np.isin(groups[len(self.points) :], groups[: len(self.points)])]
-        surprises = new[KDTree(self.points).query(new)[0] > 1.5 * SPACING]
-        if len(surprises) < MIN_SURPRISES:
-            return self
-        points = np.vstack([self.points, surprises, surprises - HIDDEN_DEPTH * UP])
-        return replace(self, points=points, bottom=min(self.bottom, float(surprises[:, 2].min())))

@@ -10,12 +10,13 @@ import numpy as np
 
 from regrad.core.arrays import Array
 from regrad.core.errors import Outcome, TaskError
-from regrad.core.poses import invert, transform
+from regrad.core.poses import transform
 from regrad.core.scene import Scene
 from regrad.motion.collision import CollisionModel
 from regrad.motion.embedded import EmbeddedPlanner
 from regrad.motion.kinematics import Kinematics
 from regrad.motion.planner import Planner, PlanningError
+from regrad.picking.aloft import seen_aloft
 from regrad.picking.cell import Cell, Phase, Report, Step
 from regrad.picking.choice import (
     FIXED_VIEW_DEMANDS,
@@ -252,12 +253,19 @@ class Picker:
         """In the air, an object shows what the pile hid of it, and how it has swung. Plan again if that matters."""
         if self.config.has_wrist_camera:
             return plan.load, plan.place
-        T_taken_now = plan.load.T_base_flange @ invert(self._mover.flange)
-        if (held := plan.load.held.seen_aloft(scene.frame, self._cell.glance(), T_taken_now)) is plan.load.held:
-            return plan.load, plan.place
-        load, obstacles = replace(plan.load, held=held), self._around.obstacles
-        self._mover.rise(load, obstacles)
-        return load, self._placer.plan(self._cell.joints(), load, obstacles, zones)
+        load, obstacles = (
+            seen_aloft(plan.load, scene.frame, self._cell.glance(), self._mover.flange),
+            self._around.obstacles,
+        )
+        if load is plan.load:
+            return load, plan.place
+        try:
+            self._mover.rise(load, obstacles)
+            return load, self._placer.plan(self._cell.joints(), load, obstacles, zones)
+        except (PlanningError, ZoneFullError):
+            if load.held is not plan.load.held:
+                raise
+            return plan.load, plan.place  # it has only turned, within the space that the first plan allowed for
 
     def _set_down(self, load: Load, place: PlacePlan, zones: list[DropZone]) -> Fault | None:
         """What stops the descent early may be in the zone, or the object hanging low. Another place tells which."""

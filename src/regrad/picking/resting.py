@@ -54,13 +54,15 @@ class RestNet(nn.Module):
             normals[:, None, :, 2], (normals @ sight[..., None]).mT,
             (offsets @ sight[..., None]).mT - heights * ahead, offsets[:, None, :, 2] - heights * upright,
         )  # fmt: skip
-        pooled = self.points(torch.stack(torch.broadcast_tensors(*each), dim=3))
+        pooled = self.points(torch.stack([feature.expand_as(heights) for feature in each], dim=3))
         whole = (
             2 * upright.clamp(max=1).acos(), 2 * ahead + 1, sight[:, None, 2:], low, high, (high - low).add(0.05).log(),
             radii.amax(dim=2, keepdim=True) - 1, torch.tanh(levels.amin(dim=2, keepdim=True) / 0.02),
         )  # fmt: skip
         mixed = self.mix(
-            torch.cat([3 * pooled.mean(dim=2), pooled.max(dim=2).values, *torch.broadcast_tensors(*whole)], 2)
+            torch.cat(
+                [3 * pooled.mean(dim=2), pooled.max(dim=2).values, *(feature.expand_as(low) for feature in whole)], 2
+            )
         )
         stays, depth = self.head(mixed).unbind(2)
         return stays, depth * DEPTH_UNIT

@@ -13,7 +13,7 @@ MAP_BORDER = 0.3  # m around the workspace and the drop zones
 
 
 class Surroundings:
-    def __init__(self, config: CellFile, foot_radius: float) -> None:
+    def __init__(self, config: CellFile, foot_radius: float = 0.0) -> None:
         self._config, self._foot = config, foot_radius
         self._empty = Obstacles.empty(config.table_height, *config.extent(MAP_BORDER), config.fixed_obstacles)
         self.zones_emptied()

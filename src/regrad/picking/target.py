@@ -17,6 +17,8 @@ OFF_TABLE = 0.008  # m
 UNMOVED = 0.0025  # m, in the patch's median depth
 NUDGED = 0.008
 SETTLED = 0.03  # m that it may rock or sink when a load comes off it
+SAME_SHADE = 0.06  # in a channel's share of the brightness, which a shadow hardly changes
+DARK = 10  # of 255; keeps the noise of black things from being a colour
 SEEN_SHARE = 0.3  # of the patch, for a sighting to count
 COVER_REACH = 0.015
 NO_MASK = -1
@@ -35,6 +37,7 @@ class Target:
         self._patch = np.zeros((0, 3))
         self._others: set[int] = set()
         self._has_lagged = False
+        self._shade: Array | None = None
         self._is_own: dict[int, bool] = {}
         """For each id so far, whether it was the target's when it first appeared."""
 
@@ -54,7 +57,7 @@ class Target:
             return replace(scene, graph=SupportGraph({**scene.graph.probabilities, (cover, self.id): 1.0}))
         else:
             raise TaskError(Outcome.TARGET_LOST, "the target has moved, and no object in view is surely it")
-        self._others = set(scene.ids) - {self.id}
+        self._others, self._shade = set(scene.ids) - {self.id}, self._shade_in(scene)
         self._is_own = {i: i == self.id for i in scene.ids} | self._is_own
         return scene
 
@@ -77,8 +80,19 @@ class Target:
         return bool(
             (abs(shift) < UNMOVED and is_raised)
             or (abs(shift) < NUDGED and owner and owner not in self._others)
-            or (abs(shift) < SETTLED and owner and self._has_lagged)
+            or (abs(shift) < SETTLED and owner and self._has_lagged and self._looks_the_same(scene))
         )
+
+    def _looks_the_same(self, scene: Scene) -> bool:
+        """Without colour, it may."""
+        shade = self._shade_in(scene)
+        return shade is None or self._shade is None or bool(np.abs(shade - self._shade).max() < SAME_SHADE)
+
+    def _shade_in(self, scene: Scene) -> Array | None:
+        if scene.frame.color is None:
+            return None
+        color = np.median(scene.frame.color.reshape(-1, 3)[scene.frame.pixels_of(self._patch)], axis=0) + DARK
+        return np.asarray(color / color.sum())
 
     def _find(self, scene: Scene) -> None:
         if isinstance(self._name, int):

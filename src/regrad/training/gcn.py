@@ -65,7 +65,7 @@ class GcnTask:
             locations, marks, pos_weight=marks.new_tensor(POSITIVE_WEIGHT)
         )
         classes = (-torch.cdist(configurations, self.centres.to(marks)[None]).square() / CLASS_BLUR).softmax(dim=2)
-        surprise = -(classes * logits.log_softmax(dim=2)).sum(dim=2)
+        surprise: Tensor = -(classes * logits.log_softmax(dim=2)).sum(dim=2)
         return LOCATION_WEIGHT * located + (surprise * is_shown).sum() / (is_shown.sum() + 1)
 
 

@@ -83,5 +83,5 @@ class RestTask:
     def loss(self, model: nn.Module, batch: list[Tensor]) -> Tensor:
         points, _, _, ups, stays, bottoms = batch
         logits, depths = model(*batch[:4])
-        misses = ((ups @ points.mT).amin(dim=2) - depths - bottoms) / DEPTH_UNIT
+        misses: Tensor = ((ups @ points.mT).amin(dim=2) - depths - bottoms) / DEPTH_UNIT
         return functional.binary_cross_entropy_with_logits(logits, stays) + 0.5 * misses.abs().mean()
