@@ -11,14 +11,16 @@ from regrad import Grasp, Perceiver, Scene, SceneObject
 from regrad.core.errors import Outcome
 from regrad.core.graph import SupportGraph
 from regrad.core.poses import from_rpy, gap_between, invert, shifted
+from regrad.motion.collision import CollisionModel, Situation
 from regrad.motion.embedded import EmbeddedPlanner
+from regrad.motion.kinematics import Kinematics
 from regrad.motion.planner import PlanningError
 from regrad.picking.aloft import seen_aloft
 from regrad.picking.cell import Phase
 from regrad.picking.choice import EdgeMemory, Failures, next_objects, options
 from regrad.picking.held import HeldObject
 from regrad.picking.passengers import passengers
-from regrad.picking.picker import Picker
+from regrad.picking.picker import Picker, Task
 from regrad.picking.place_plan import Load
 from regrad.picking.resting import Rester
 from regrad.picking.target import Target
@@ -140,10 +142,11 @@ def test_a_tilted_box_is_turned_flat_to_be_set_down(config):
 
 
 def test_a_tall_piles_shadow_does_not_trap_the_arm(config):
-    run = Run(
-        config, on_table(box((0.06, 0.16, 0.34), (0.33, 0.02, 0.17)), box((0.05, 0.05, 0.08), (0.6, -0.15, 0.04)))
-    )
-    assert run.picker.preview(np.array([0.6, -0.15, 0.08])).outcome == Outcome.SUCCESS
+    run = Run(config, on_table(box((0.06, 0.16, 0.3), (0.33, 0, 0.15))))
+    frame, model = run.picker.look(Task()).frame, CollisionModel(Kinematics(config.robot))
+    obstacles = run.picker._around.obstacles
+    assert not model.first_hit(run.workcell.joints, Situation(obstacles, 0.085))
+    assert model.first_hit(run.workcell.joints, Situation(obstacles.with_frame(frame, config.workspace), 0.085))
 
 
 def test_a_neighbour_that_blocks_the_hand_is_offered_but_never_the_targets_support():
