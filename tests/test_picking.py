@@ -8,8 +8,11 @@ from helpers import box, on_table, photograph, regrad, tower_and_neighbour
 from PIL import Image
 
 from regrad import Grasp, Perceiver, Scene, SceneObject
+from regrad.bench import closed_loop
+from regrad.bench.trials import Setup
 from regrad.core.errors import Outcome
 from regrad.core.graph import SupportGraph
+from regrad.core.methods import Methods
 from regrad.core.poses import from_rpy, gap_between, invert, shifted
 from regrad.motion.collision import CollisionModel, Situation
 from regrad.motion.embedded import EmbeddedPlanner
@@ -302,6 +305,18 @@ def test_the_demo_without_ros(tmp_path):
 def test_a_benchmark_prints_one_json_object(task, keys):
     report = json.loads(regrad("bench", task, "--scenes", 1, "--split", "unseen_val", "--workers", 1, "--json").stdout)
     assert all(report[key] is not None for key in keys)
+
+
+def test_a_benchmark_resumes_only_under_the_same_conditions(tmp_path, monkeypatch):
+    result, runs = (
+        closed_loop.Result(Outcome.NO_GRASP, ["slip"], [], "slip", 2, {1}, {2}, False, False, False, False, 1),
+        [],
+    )
+    monkeypatch.setattr(closed_loop, "Trial", lambda *_: None)
+    monkeypatch.setattr(closed_loop, "run_trial", lambda setup, *_: runs.append(setup.seed) or result)
+    for seed in (0, 0, 1):
+        assert closed_loop.clear_scene(Setup(None, "unseen_val", seed, Methods(), resume=tmp_path), 0) == result
+    assert runs == [0, 1]
 
 
 def test_the_vgn_benchmark(data):

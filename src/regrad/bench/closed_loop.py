@@ -1,16 +1,20 @@
 """`clear` and `retrieve`: the real pick loop on the simulated cell, scored by the simulator's truth."""
 
+import hashlib
 from collections import Counter
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
+from pydantic import TypeAdapter, ValidationError
 
 from regrad.bench.judge import SUCCESS, Judge
 from regrad.bench.oracle import BenchCell
 from regrad.bench.trials import Setup, Trial, retrieval_trial
-from regrad.core.errors import Outcome
+from regrad.core.errors import InputError, Outcome
+from regrad.core.files import write_atomically
+from regrad.core.settings import faults
 from regrad.core.shares import ratio, share
 from regrad.picking.cell import Step
 from regrad.picking.picker import Picker
@@ -34,6 +38,9 @@ class Result:
     has_collided: bool
     has_passed_a_limit: bool
     needed_picks: int
+
+
+_RESULTS = TypeAdapter(list[Result])
 
 
 def run_trial(setup: Setup, trial: Trial, name: str, is_blind: bool = False, max_attempts: int = 0) -> Result:
@@ -73,13 +80,35 @@ def run_trial(setup: Setup, trial: Trial, name: str, is_blind: bool = False, max
 
 
 def clear_scene(setup: Setup, number: int) -> Result:
-    return run_trial(setup, Trial(setup, number, np.random.default_rng([setup.seed, number])), f"clear_{number}")
+    def run() -> list[Result]:
+        return [run_trial(setup, Trial(setup, number, np.random.default_rng([setup.seed, number])), f"clear_{number}")]
+
+    return _kept(setup, f"clear_{number}", run)[0]
 
 
-def retrieve_scene(setup: Setup, number: int) -> tuple[Result, Result]:
+def retrieve_scene(setup: Setup, number: int) -> list[Result]:
     """With the graph, and blind to it."""
-    trial = retrieval_trial(setup, number)
-    return run_trial(setup, trial, f"retrieve_{number}"), run_trial(setup, trial, f"blind_{number}", is_blind=True)
+
+    def run() -> list[Result]:
+        trial = retrieval_trial(setup, number)
+        return [
+            run_trial(setup, trial, f"retrieve_{number}"),
+            run_trial(setup, trial, f"blind_{number}", is_blind=True),
+        ]
+
+    return _kept(setup, f"retrieve_{number}", run)
+
+
+def _kept(setup: Setup, name: str, run: Callable[[], list[Result]]) -> list[Result]:
+    if setup.resume is None:
+        return run()
+    conditions = hashlib.sha256(repr(replace(setup, resume=None)).encode()).hexdigest()[:12]
+    if not (path := setup.resume / conditions / f"{name}.json").exists():
+        write_atomically(path, _RESULTS.dump_json(run()))
+    try:
+        return _RESULTS.validate_json(path.read_bytes())
+    except ValidationError as error:
+        raise InputError(f"{path} is not a scene's result; delete it: {faults(error)}") from error
 
 
 def clear_report(scenes: Iterable[Result]) -> dict[str, Any]:
@@ -94,7 +123,7 @@ def clear_report(scenes: Iterable[Result]) -> dict[str, Any]:
     }
 
 
-def retrieve_report(scenes: Iterable[tuple[Result, Result]]) -> dict[str, Any]:
+def retrieve_report(scenes: Iterable[list[Result]]) -> dict[str, Any]:
     with_graph, blind = zip(*scenes, strict=True)
     return _retrieval_figures(list(with_graph)) | {"blind": _retrieval_figures(list(blind))}
 

@@ -58,6 +58,7 @@ class Setup:
     gripper: str | None = None
     true_masks: bool = False
     true_graph: bool = False
+    resume: Path | None = None
 
     def config(self) -> CellFile:
         return _config(self.cell, self.gripper)
@@ -103,6 +104,7 @@ class Trial:
         turn = Rotation.from_rotvec(CALIBRATION_TURN * unit(rng.normal(size=3))).as_matrix()
         believed = true_pose @ make_pose(CALIBRATION_SHIFT * unit(rng.normal(size=3)), turn)
         self.config = config.changed("camera", calibration=Calibration.of(believed))
+        self.config = self.config.changed("perception", **dict(setup.methods))
         self.scenario = Scenario(layout, true_pose, rng.uniform(-MAX_BIAS, MAX_BIAS), int(rng.integers(2**31)))
         self.graph: SupportGraph = support_graph(layout)
         self.numbers = range(1, count + 1)

@@ -12,6 +12,7 @@ from regrad.cli.options import (
     Json,
     Objects,
     RelationsName,
+    Resume,
     Scenes,
     Seed,
     SegmenterName,
@@ -52,6 +53,7 @@ def _benchmark(default_scenes: int) -> Callable[[Measure], Measure]:
             true_graph: Annotated[bool, typer.Option(help="With the whole arm: use the simulator's graph.")] = False,
             first: Annotated[int, typer.Option(min=0, help="The first scene's number, to run one again.")] = 0,
             animations: Animations = None,
+            resume: Resume = None,
             workers: Workers = None,
             as_json: Json = False,
         ) -> None:
@@ -59,7 +61,7 @@ def _benchmark(default_scenes: int) -> Callable[[Measure], Measure]:
             from regrad.core.methods import Methods
 
             methods = Methods(masks=segmenter, relations=relations, grasps=grasps, weights=weights)
-            setup = Setup(objects, split, seed, methods, animations, cell, gripper, true_masks, true_graph)
+            setup = Setup(objects, split, seed, methods, animations, cell, gripper, true_masks, true_graph, resume)
             show(setup.describe(scenes) | measure(setup, range(first, first + scenes), workers), as_json)
 
         return measure

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from regrad.cli.options import Cell, Json, Objects, Scenes, Seed, Weights, Workers, show
+from regrad.cli.options import Cell, Json, Objects, Resume, Scenes, Seed, Weights, Workers, show
 from regrad.cli.running import each, make_app
 from regrad.core.choices import GraspMethod, RelationMethod, Split
 
@@ -58,6 +58,7 @@ def grasps(
     piles: Annotated[int, typer.Option(min=0, max=10_000_000, help="To clear with the whole arm, for Table VI.")] = 20,
     objects: Objects = None,
     cell: Cell = Path("sim"),
+    resume: Resume = None,
     seed: Seed = 0,
     weights: Weights = None,
     workers: Workers = None,
@@ -70,7 +71,7 @@ def grasps(
     from regrad.core.methods import Methods
 
     methods = [Methods(grasps=name, weights=weights) for name in DETECTORS]
-    setup = Setup(objects, Split.UNSEEN_TEST, seed, methods[0], cell=str(cell))
+    setup = Setup(objects, Split.UNSEEN_TEST, seed, methods[0], cell=str(cell), resume=resume)
     table = quality_reports(each(partial(quality_scene, setup, methods), range(scenes), workers))
     for row, method in zip(table, methods, strict=True):
         row |= clear_report(

@@ -18,6 +18,9 @@ GripperName = Annotated[str, typer.Option(help="A built-in gripper, or a gripper
 SegmenterName = Annotated[Method, typer.Option("--segmenter", help="How masks are found.")]
 RelationsName = Annotated[RelationMethod, typer.Option("--relations", help="How the support graph is found.")]
 GraspsName = Annotated[GraspMethod, typer.Option("--grasps", help="How grasps are found.")]
+Resume = Annotated[
+    Path | None, typer.Option(help="With the whole arm: keep each scene's result here, and reuse those it holds.")
+]
 Weights = Annotated[Path | None, typer.Option(help="A folder written by `regrad train`.", show_default="released")]
 
 

@@ -18,9 +18,10 @@ from regrad.sim.devices.fanuc import FanucServer
 from regrad.sim.devices.trx_s import TrxSServer
 from regrad.sim.film import Film
 from regrad.sim.referee import Referee
-from regrad.sim.scenario import demo_scenario
+from regrad.sim.scenario import Scenario, demo_scenario
 from regrad.sim.workcell import CAMERA, TICK, Workcell
 from regrad_ros import isolation, messages
+from regrad_ros.graph import DEMO_PILE
 from regrad_ros.images import image_message
 from regrad_ros.running import LATCHED, CellNode, inside, spin
 from regrad_ros.sim_controllers import SimControllers
@@ -38,7 +39,7 @@ class Bridge(CellNode):
         if self.get_namespace() != isolation.NAMESPACE:
             raise RegradError(f"the bridge runs only in {isolation.NAMESPACE}, so that it cannot pass for a real robot")
         self._domain_lock = isolation.claim(self.context.get_domain_id())
-        scenario = demo_scenario(self.config, self.declare_parameter("seed", 0).value)
+        scenario = self._scenario()
         self._out = Path(self.declare_parameter("out", "out/demo").value)
         self._workcell, self._cycles = Workcell(self.config, scenario), 0
         self._referee, self._controllers = Referee(self._workcell), SimControllers(self, self._workcell)
@@ -66,6 +67,15 @@ class Bridge(CellNode):
         self.create_publisher(PointStamped, "~/target", LATCHED).publish(click)
         self.create_service(Trigger, "~/report", self._report)
         self.every(TICKS_PER_CYCLE * TICK, self._cycle)
+
+    def _scenario(self) -> Scenario:
+        seed = self.declare_parameter("seed", 0).value
+        if (number := self.declare_parameter("benchmark_scene", DEMO_PILE).value) == DEMO_PILE:
+            return demo_scenario(self.config, seed)
+        from regrad.bench.trials import retrieval_trial
+        from regrad_ros.parity import benchmark_setup
+
+        return retrieval_trial(benchmark_setup(seed), number).scenario
 
     def _start_devices(self) -> set[str]:
         """Put simulated devices behind the cell's own drivers. Returns the joints that no driver reports."""

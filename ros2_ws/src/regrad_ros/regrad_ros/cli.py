@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from regrad.cli import options
 from regrad.cli.running import make_app, run
 from regrad.core.errors import InputError, Outcome
 from regrad.robots.catalogue import SIM_CELL, USER_CELL
@@ -64,6 +65,19 @@ def up(
         settings = " ".join(f"{key}={shlex.quote(value)}" for key, value in processes[0].environment.items())
         print(f"Try `regrad-ros scene --sim`. For ROS's own tools:\n  export {settings}", flush=True)
     raise typer.Exit(supervisor.run(processes))
+
+
+@app.command()
+def parity(
+    scenes: options.Scenes = 20,
+    seed: Annotated[int, typer.Option(min=0, max=2**31)] = 0,
+    out: Annotated[Path, typer.Option(help="Gets each scene's truth. A rerun resumes.")] = Path("out/parity"),
+    as_json: options.Json = False,
+) -> None:
+    """Run the scenes of `regrad bench retrieve` through the nodes and in one process, and compare."""
+    from regrad_ros.parity import parity_report
+
+    options.show(parity_report(scenes, seed, out), as_json)
 
 
 @app.command()

@@ -17,6 +17,7 @@ from regrad.robots.cell import CellFile
 from regrad_ros import isolation
 
 FIRST_SPEED = 0.2  # of a real arm's limits, until `speed` asks for more
+DEMO_PILE = -1
 RVIZ_LAYOUT = Path(__file__).with_name("regrad.rviz")
 
 Changes = dict[str, dict[str, Any]]
@@ -40,6 +41,7 @@ class Launch:
     task: Task = Task.NONE
     seed: int = 0
     out: Path = Path("out/demo")
+    benchmark_scene: int = DEMO_PILE
 
 
 @dataclass(frozen=True)
@@ -98,9 +100,10 @@ class NodeMaker:
     def devices(self) -> list[NodeProcess]:
         launch, config, nodes = self._launch, self.config, []
         if not launch.is_real:
-            is_filmed = launch.task != Task.NONE
+            is_filmed = launch.task != Task.NONE and launch.benchmark_scene == DEMO_PILE
+            pile = {"seed": launch.seed, "benchmark_scene": launch.benchmark_scene}
             nodes.append(
-                self.node("bridge", seed=launch.seed, out=str(launch.out.resolve()), film=is_filmed, use_sim_time=False)
+                self.node("bridge", True, **pile, out=str(launch.out.resolve()), film=is_filmed, use_sim_time=False)
             )
         elif config.camera.driver != "topics" or config.camera.recording:
             nodes.append(self.node("camera"))

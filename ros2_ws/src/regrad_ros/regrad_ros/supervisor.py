@@ -6,6 +6,7 @@ import subprocess
 import sys
 import time
 from collections.abc import Sequence
+from typing import TextIO
 
 from regrad.core.processes import end_with_parent
 from regrad_ros.graph import NodeProcess
@@ -14,18 +15,21 @@ GRACE_SECONDS = 5.0
 STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 
 
-def run(nodes: Sequence[NodeProcess]) -> int:
+def run(nodes: Sequence[NodeProcess], output: TextIO | None = None) -> int:
     """Until one of them ends, or a signal comes. Returns the exit status."""
     received: list[int] = []
-    for stop_signal in STOP_SIGNALS:
-        signal.signal(stop_signal, lambda number, _: received.append(number))
+    handlers = {stop: signal.signal(stop, lambda number, _: received.append(number)) for stop in STOP_SIGNALS}
     processes: dict[str, subprocess.Popen[bytes]] = {}
     required = [node.name for node in nodes if node.is_required]
     try:
         for node in nodes:
             # In a session of its own, a node gets one signal from here, and not a second from the terminal.
             processes[node.name] = subprocess.Popen(
-                node.command, env=os.environ | node.environment, start_new_session=True, preexec_fn=end_with_parent
+                node.command,
+                env=os.environ | node.environment,
+                stdout=output,
+                start_new_session=True,
+                preexec_fn=end_with_parent,
             )
         while not received:
             for name in required:
@@ -48,3 +52,5 @@ def run(nodes: Sequence[NodeProcess]) -> int:
             except subprocess.TimeoutExpired:
                 process.kill()
                 process.wait()
+        for stop, handler in handlers.items():
+            signal.signal(stop, handler)
