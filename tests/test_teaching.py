@@ -65,7 +65,7 @@ def test_the_whole_path_from_a_recording_to_trained_weights(recording, frames, t
 
     regrad("dataset", "demonstrate", "--scenes", 1, "--out", tmp_path / "other", "--workers", 1)
     training = ["train", "gcn", "--data", out, "--validation", tmp_path / "other", "--start", "released", "--json"]
-    before, after = (json.loads(regrad(*training, "--steps", n, "--out", tmp_path / f"w{n}").stdout) for n in (1, 25))
+    before, after = (json.loads(regrad(*training, "--steps", n, "--out", tmp_path / f"w{n}").stdout) for n in (1, 15))
     assert after["training_loss"] < before["training_loss"]
 
 

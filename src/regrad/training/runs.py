@@ -37,7 +37,7 @@ from regrad.training.trainer import Task, own_share, train, wait_for_others
 from regrad.training.vmrn import VmrnTask, vmrn_examples
 
 RELATION_VIEWS, JOIN_VIEWS = 3, 2  # of each scene; more scenes teach more than more views do
-VALIDATION_BATCHES = 100
+VALIDATION_BATCHES, BATCHES_PER_SCENE = 100, 5  # at most
 VALIDATION_ROUND = 99  # seeds the validation examples apart from the training ones
 
 Examples = dict[str, Array]
@@ -201,7 +201,7 @@ def _fit(run: Run, name: str, task: Task, validation: Task, folder: Path) -> dic
     model, losses = train(task, run.steps, run.seed, checkpoint, partial(run.progress, description=name), start)
     batches = [
         [torch.from_numpy(array) for array in validation.batch(np.random.default_rng(k))]
-        for k in range(VALIDATION_BATCHES)
+        for k in range(min(VALIDATION_BATCHES, BATCHES_PER_SCENE * len(run.validation)))
     ]
     with torch.no_grad():
         report = _calibrate(model, validation, batches) if isinstance(validation, Calibrated) else {}
