@@ -2,6 +2,7 @@ import json
 import signal
 import subprocess
 import sys
+from types import SimpleNamespace
 
 import cv2
 import numpy as np
@@ -11,7 +12,9 @@ from PIL import Image
 
 from regrad import Frame, InputError
 from regrad.bench.teaching import REACH, lesson_frames
+from regrad.cli import teach as command
 from regrad.core.poses import from_rpy, gap_between, invert, orbit
+from regrad.sensors.camera import Capture
 from regrad.teaching.demonstrations import demonstration_folders, read_demonstration
 from regrad.teaching.tool import FACES, MARKERS, SIDE, SQUARE, face_points
 from regrad.teaching.watcher import Hold, Watcher
@@ -86,6 +89,19 @@ def test_an_interrupted_lesson_keeps_what_was_confirmed(recording, tmp_path, end
         process.send_signal(ending)
         process.wait(60)
     assert_saved(tmp_path / "00001", GRASPS[:1])
+
+
+def test_a_lesson_through_the_cells_camera(frames, write_cell, tmp_path, monkeypatch):
+    captures, closed = (Capture(f.color, f.depth, f.intrinsics, 0) for f in frames), []
+    camera = SimpleNamespace(read=lambda: next(captures), close=lambda: closed.append(True))
+    answers = iter(["y", "q"])
+    monkeypatch.setattr("regrad.sensors.camera.LiveCamera", lambda *_: camera)
+    monkeypatch.setattr("builtins.input", lambda _: next(answers))
+    command.teach(
+        out=tmp_path, reach=REACH, hold=HOLD, cell=write_cell(("camera:\n", "camera:\n  driver: realsense\n"))
+    )
+    assert_saved(tmp_path / "00001", GRASPS[:1])
+    assert closed
 
 
 def test_a_grasp_is_not_attached_to_a_scene_that_has_changed(frames):

@@ -25,7 +25,7 @@ def teach(
     reach: Annotated[
         float | None, typer.Option(help="Metres from the cube's centre to 1 cm short of the tips.")
     ] = None,
-    hold: Annotated[int, typer.Option(min=2, max=300, help="For how many frames the tool must be still.")] = 15,
+    hold: Annotated[int, typer.Option(min=2, max=60, help="For how many frames the tool must be still.")] = 15,
     yes: Annotated[bool, typer.Option("--yes", help="Keep every grasp without asking.")] = False,
     cell: options.Cell = USER_CELL,
     sheet: Annotated[Path | None, typer.Option(help="Only write the tool's markers to print, as PDF or PNG.")] = None,

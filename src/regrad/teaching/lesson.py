@@ -54,8 +54,11 @@ class Lesson:
                 return answer
 
     def _draw(self, scene: Frame, new: Pose | None = None) -> None:
-        sketch = Sketch(scene, backdrop(scene), np.zeros(scene.depth.shape, np.uint8))
-        for pose in self.notebook.shown_in(scene):
+        kept, focus = self.notebook.shown_in(scene), np.zeros(scene.depth.shape, np.uint8)
+        pixels = scene.pixels_of(np.array([pose[:3, 3] for pose in (*kept, new) if pose is not None]).reshape(-1, 3))
+        focus.ravel()[pixels[pixels >= 0]] = 1
+        sketch = Sketch(scene, backdrop(scene), focus)
+        for pose in kept:
             sketch.hand(Grasp(pose, DRAWN_OPENING, 0, 0), KEPT_COLOR, 2)
         if new is not None:
             sketch.hand(Grasp(new, DRAWN_OPENING, 0, 0), NEW_COLOR)
