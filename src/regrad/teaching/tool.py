@@ -78,7 +78,9 @@ def find_cube(frame: Frame) -> Sighting:
     parameters = cv2.aruco.DetectorParameters()
     parameters.cornerRefinementMethod = cv2.aruco.CORNER_REFINE_SUBPIX
     outlines, ids, _ = cv2.aruco.ArucoDetector(MARKERS, parameters).detectMarkers(frame.color)
-    seen = {int(i): outline[0] for i, outline in zip(np.ravel(ids) if outlines else (), outlines, strict=True) if i in FACES}
+    seen = {
+        int(i): outline[0] for i, outline in zip(np.ravel(ids) if outlines else (), outlines, strict=True) if i in FACES
+    }
     faces = {marker: found for marker, outline in seen.items() if (found := _corners(frame, outline)) is not None}
     if not faces:
         return Sighting(bool(seen))
