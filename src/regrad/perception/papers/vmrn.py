@@ -101,7 +101,7 @@ def _edges(like: Tensor, count: int) -> Tensor:
 
 
 def _overlaps(spans: Tensor, edges: Tensor) -> Tensor:
-    """How much of each cell between the edges lies in each span. The spans' two ends are on the third axis from last."""
+    """How much of each cell between the edges lies in each span. A span's ends are on the third axis from last."""
     starts, stops = spans.unbind(-3)
     return (torch.minimum(stops, edges[1:]) - torch.maximum(starts, edges[:-1])).clamp(min=0)
 
