@@ -23,10 +23,11 @@ from regrad.picking.cell import Phase
 from regrad.picking.choice import EdgeMemory, Failures, next_objects, options
 from regrad.picking.held import HeldObject
 from regrad.picking.passengers import passengers
-from regrad.picking.picker import Picker, Task
+from regrad.picking.picker import Picker
 from regrad.picking.place_plan import Load
 from regrad.picking.resting import Rester
 from regrad.picking.target import Target
+from regrad.picking.task import Task
 from regrad.picking.trial_lift import RISE, Companion, Trials
 from regrad.robots.cell import CellFile, DropZone
 from regrad.sim.cell import SimCell

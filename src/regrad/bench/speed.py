@@ -15,7 +15,8 @@ from regrad.core.frame import Frame
 from regrad.perception.cloud import Cloud
 from regrad.perception.plane import find_plane
 from regrad.perception.tabletop import Tabletop
-from regrad.picking.picker import Picker, Task
+from regrad.picking.picker import Picker
+from regrad.picking.task import Task
 from regrad.sim.cell import SimCell
 from regrad.sim.workcell import Workcell
 

@@ -3,63 +3,42 @@
 from collections import Counter
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from functools import cache
 
 import numpy as np
 
 from regrad.core.arrays import Array
 from regrad.core.errors import Outcome, TaskError
-from regrad.core.poses import transform
 from regrad.core.scene import Scene
 from regrad.motion.collision import CollisionModel
 from regrad.motion.embedded import EmbeddedPlanner
 from regrad.motion.kinematics import Kinematics
 from regrad.motion.planner import Planner, PlanningError
-from regrad.picking.aloft import seen_aloft
 from regrad.picking.cell import Cell, Phase, Report, Step
 from regrad.picking.choice import (
     FIXED_VIEW_DEMANDS,
     NEW_VIEW_DEMANDS,
     Choice,
-    EdgeMemory,
-    Failures,
     dead_end,
     must_move,
     options,
 )
+from regrad.picking.handler import Handler
 from regrad.picking.held import HeldObject
 from regrad.picking.mover import Fault, Mover
 from regrad.picking.moves import Moves
 from regrad.picking.passengers import passengers
 from regrad.picking.pick_plan import PickPlan, PickPlanner
-from regrad.picking.place_plan import Load, PlacePlan, PlacePlanner, ZoneFullError
+from regrad.picking.place_plan import PlacePlanner, ZoneFullError
 from regrad.picking.resting import Rester
 from regrad.picking.surroundings import Surroundings
 from regrad.picking.target import Target
-from regrad.picking.trial_lift import RISE, Trials, companions
-from regrad.robots.cell import CellFile, DropZone
+from regrad.picking.task import Task
+from regrad.robots.cell import CellFile
 
 MAX_ATTEMPTS = 100
-MAX_PLACINGS = 3
 MAX_SEARCHES_EACH, MAX_SEARCHES = 2, 6  # that may fail in one choice, for an object and in all; each takes seconds
-
-
-@dataclass
-class Task:
-    target: Target | None = None
-    moved: list[int] = field(default_factory=list)
-    failures: Failures = field(default_factory=Failures)
-    edges: EdgeMemory = field(default_factory=EdgeMemory)
-    trials: Trials = field(default_factory=Trials)
-
-    @property
-    def attempts(self) -> int:
-        return len(self.moved) + len(self.failures.tried)
-
-    @property
-    def wanted(self) -> int | None:
-        return self.target.id if self.target else None
 
 
 class Picker:
@@ -75,9 +54,11 @@ class Picker:
         self.config, self._cell, self.on_step = config, cell, on_step
         model = CollisionModel(Kinematics(config.robot))
         self._moves = moves = Moves(make_planner(model, config.arm.speed), model)
-        self._placer = PlacePlanner(moves, Rester(config.perception.weights) if config.arm.wrench_topic else None)
-        self._planner, self._mover = PickPlanner(moves, self._placer), Mover(cell, moves, config)
+        placer = PlacePlanner(moves, Rester(config.perception.weights) if config.arm.wrench_topic else None)
+        self._planner, self._mover = PickPlanner(moves, placer), Mover(cell, moves, config)
         self._around = Surroundings(config, model.foot_radius())
+        # Callers may replace `on_step` between tasks.
+        self._handler = Handler(config, cell, self._mover, placer, self._around, lambda step: self.on_step(step))
         untried_poses = (0.0,) * (len(config.look_poses) - len(NEW_VIEW_DEMANDS))
         self._demands = NEW_VIEW_DEMANDS + untried_poses if config.has_wrist_camera else FIXED_VIEW_DEMANDS
 
@@ -131,7 +112,9 @@ class Picker:
             if task.attempts >= max_attempts:
                 raise TaskError(Outcome.GRASP_FAILED, f"not finished after {max_attempts} attempts")
             before, choice, plan = decision
-            i, result = choice.object_id, self._move(before, choice, plan, task)
+            i, role = choice.object_id, _role(choice, task.wanted)
+            self.on_step(Step(Phase.PICK, f"picking object {i}{role}", i, trajectories=plan.trajectories))
+            result = self._handler.carry_out(before, i, plan, task)
             if isinstance(result, Fault):
                 task.failures.tried.append(choice)
                 self.on_step(Step(Phase.RETRY, f"object {i}: {result}", i))
@@ -179,7 +162,11 @@ class Picker:
                 failure = error
             if not (failure or self.config.has_wrist_camera):
                 break
-        if failure and failure.outcome not in (Outcome.TARGET_LOST, Outcome.UNKNOWN_TARGET) and self._tries_lifts(task):
+        if (
+            failure
+            and failure.outcome not in (Outcome.TARGET_LOST, Outcome.UNKNOWN_TARGET)
+            and self._handler.tries_lifts(task)
+        ):
             # What only may rest on the next object cannot be moved. A trial lift will tell whether it must.
             likely = replace(scene, graph=scene.graph.likely())
             with suppress(TaskError):
@@ -200,7 +187,7 @@ class Picker:
             if in_vain[i] >= MAX_SEARCHES_EACH:
                 continue
             try:
-                zones = self._zones(i == task.wanted)
+                zones = self._handler.zones(i == task.wanted)
                 return choice, self._planner.plan(self._cell.joints(), choice.grasp, shape_of(i), obstacles, zones)
             except PlanningError as error:
                 unreachable.setdefault(i, str(error))
@@ -208,84 +195,6 @@ class Picker:
             except ZoneFullError:
                 has_room = False
         raise dead_end(scene, task.wanted, task.failures, unreachable) if has_room else ZoneFullError()
-
-    def _move(self, scene: Scene, choice: Choice, plan: PickPlan, task: Task) -> Fault | bool:
-        """Carry the plan out. Return what went wrong, or else whether the object went to the delivery zone."""
-        i, is_target = choice.object_id, choice.object_id == task.wanted
-        self.on_step(
-            Step(Phase.PICK, f"picking object {i}{_role(choice, task.wanted)}", i, trajectories=plan.trajectories)
-        )
-        if fault := self._mover.take(plan) or self._try_lift(scene, i, plan, task) or self._mover.lift(plan):
-            return fault
-        load, place = self._as_seen(scene, plan, self._zones(is_target))
-        if fault := self._mover.carry(place):
-            return fault
-        # From over the drop zone, a fixed camera can tell whether the hand has the right thing.
-        if task.target and is_target and not self.config.has_wrist_camera:
-            is_target = not task.target.is_still_there(self._cell.look())
-            if not is_target:
-                self.on_step(Step(Phase.CHECK, f"the target is still in the pile, so object {i} is not it", i))
-                place = self._placer.plan(self._cell.joints(), load, self._around.obstacles, self._zones(False))
-                if fault := self._mover.carry(place):
-                    return fault
-        self.on_step(Step(Phase.PLACE, f"delivering object {i}" if is_target else f"setting object {i} aside", i))
-        return self._set_down(load, place, self._zones(is_target)) or is_target
-
-    def _try_lift(self, scene: Scene, i: int, plan: PickPlan, task: Task) -> Fault | None:
-        if not self._tries_lifts(task):
-            return None
-        gripped = self._cell.glance()
-        if fault := self._mover.lift(plan, RISE):
-            return fault
-        raised = self._cell.glance()
-        if task.target and i == task.wanted:
-            task.target.note_trial_lift(gripped, raised, RISE)
-        if others := task.trials.objections(scene, i, companions(scene, i, gripped, raised), task.wanted):
-            self.on_step(Step(Phase.CHECK, f"object {others[0]} moves with object {i}", others[0]))
-            return self._mover.put_back(plan, Fault.LOADED)
-        return None
-
-    def _tries_lifts(self, task: Task) -> bool:
-        """Not in clearing, where everything is to move anyway."""
-        return bool(task.target) and self.config.safety.trial_lifts and not self.config.has_wrist_camera
-
-    def _as_seen(self, scene: Scene, plan: PickPlan, zones: list[DropZone]) -> tuple[Load, PlacePlan]:
-        """In the air, an object shows what the pile hid of it, and how it has swung. Plan again if that matters."""
-        if self.config.has_wrist_camera:
-            return plan.load, plan.place
-        load, obstacles = (
-            seen_aloft(plan.load, scene.frame, self._cell.glance(), self._mover.flange),
-            self._around.obstacles,
-        )
-        if load is plan.load:
-            return load, plan.place
-        try:
-            self._mover.rise(load, obstacles)
-            return load, self._placer.plan(self._cell.joints(), load, obstacles, zones)
-        except (PlanningError, ZoneFullError):
-            if load.held is not plan.load.held:
-                raise
-            return plan.load, plan.place  # it has only turned, within the space that the first plan allowed for
-
-    def _set_down(self, load: Load, place: PlacePlan, zones: list[DropZone]) -> Fault | None:
-        """What stops the descent early may be in the zone, or the object hanging low. Another place tells which."""
-        for _ in range(MAX_PLACINGS):
-            met = self._mover.lower(place)
-            if not self._mover.is_holding():
-                return Fault.DROPPED
-            self._around.add(transform(self._mover.flange if met is None else met, load.points))
-            if met is None:
-                self._mover.let_go(load, place)
-                return None
-            self.on_step(Step(Phase.CHECK, "the descent met something; trying another place"))
-            self._mover.rise(load, self._around.obstacles)
-            place = self._placer.plan(self._cell.joints(), load, self._around.obstacles, zones, met[2, 3])
-            if fault := self._mover.carry(place):
-                return fault
-        raise ZoneFullError()
-
-    def _zones(self, for_target: bool) -> list[DropZone]:
-        return [zone for zone in self.config.drop_zones if (zone.use == "delivery") == for_target]
 
 
 def _role(choice: Choice, target: int | None) -> str:

@@ -1,0 +1,107 @@
+"""Carrying out one planned pick, and changing the plan where the sensors call for it."""
+
+from collections.abc import Callable
+
+from regrad.core.poses import transform
+from regrad.core.scene import Scene
+from regrad.motion.planner import PlanningError
+from regrad.picking.aloft import seen_aloft
+from regrad.picking.cell import Cell, Phase, Step
+from regrad.picking.mover import Fault, Mover
+from regrad.picking.pick_plan import PickPlan
+from regrad.picking.place_plan import Load, PlacePlan, PlacePlanner, ZoneFullError
+from regrad.picking.surroundings import Surroundings
+from regrad.picking.task import Task
+from regrad.picking.trial_lift import RISE, companions
+from regrad.robots.cell import CellFile, DropZone
+
+MAX_PLACINGS = 3
+
+
+class Handler:
+    def __init__(
+        self,
+        config: CellFile,
+        cell: Cell,
+        mover: Mover,
+        placer: PlacePlanner,
+        around: Surroundings,
+        on_step: Callable[[Step], None],
+    ) -> None:
+        self._config, self._cell, self._on_step = config, cell, on_step
+        self._mover, self._placer, self._around = mover, placer, around
+
+    def carry_out(self, scene: Scene, i: int, plan: PickPlan, task: Task) -> Fault | bool:
+        """Return what went wrong, or else whether the object went to the delivery zone."""
+        is_target = i == task.wanted
+        if fault := self._mover.take(plan) or self._try_lift(scene, i, plan, task) or self._mover.lift(plan):
+            return fault
+        load, place = self._as_seen(scene, plan, self.zones(is_target))
+        if fault := self._mover.carry(place):
+            return fault
+        # From over the drop zone, a fixed camera can tell whether the hand has the right thing.
+        if task.target and is_target and not self._config.has_wrist_camera:
+            is_target = not task.target.is_still_there(self._cell.look())
+            if not is_target:
+                self._on_step(Step(Phase.CHECK, f"the target is still in the pile, so object {i} is not it", i))
+                place = self._placer.plan(self._cell.joints(), load, self._around.obstacles, self.zones(False))
+                if fault := self._mover.carry(place):
+                    return fault
+        self._on_step(Step(Phase.PLACE, f"delivering object {i}" if is_target else f"setting object {i} aside", i))
+        return self._set_down(load, place, self.zones(is_target)) or is_target
+
+    def _try_lift(self, scene: Scene, i: int, plan: PickPlan, task: Task) -> Fault | None:
+        if not self.tries_lifts(task):
+            return None
+        gripped = self._cell.glance()
+        if fault := self._mover.lift(plan, RISE):
+            return fault
+        raised = self._cell.glance()
+        if task.target and i == task.wanted:
+            task.target.note_trial_lift(gripped, raised, RISE)
+        if others := task.trials.objections(scene, i, companions(scene, i, gripped, raised), task.wanted):
+            self._on_step(Step(Phase.CHECK, f"object {others[0]} moves with object {i}", others[0]))
+            return self._mover.put_back(plan, Fault.LOADED)
+        return None
+
+    def tries_lifts(self, task: Task) -> bool:
+        """Not in clearing, where everything is to move anyway."""
+        return bool(task.target) and self._config.safety.trial_lifts and not self._config.has_wrist_camera
+
+    def _as_seen(self, scene: Scene, plan: PickPlan, zones: list[DropZone]) -> tuple[Load, PlacePlan]:
+        """In the air, an object shows what the pile hid of it, and how it has swung. Plan again if that matters."""
+        if self._config.has_wrist_camera:
+            return plan.load, plan.place
+        load, obstacles = (
+            seen_aloft(plan.load, scene.frame, self._cell.glance(), self._mover.flange),
+            self._around.obstacles,
+        )
+        if load is plan.load:
+            return load, plan.place
+        try:
+            self._mover.rise(load, obstacles)
+            return load, self._placer.plan(self._cell.joints(), load, obstacles, zones)
+        except (PlanningError, ZoneFullError):
+            if load.held is not plan.load.held:
+                raise
+            return plan.load, plan.place  # it has only turned, within the space that the first plan allowed for
+
+    def _set_down(self, load: Load, place: PlacePlan, zones: list[DropZone]) -> Fault | None:
+        """What stops the descent early may be in the zone, or the object hanging low. Another place tells which."""
+        for _ in range(MAX_PLACINGS):
+            met = self._mover.lower(place)
+            if not self._mover.is_holding():
+                return Fault.DROPPED
+            self._around.add(transform(self._mover.flange if met is None else met, load.points))
+            if met is None:
+                self._mover.let_go(load, place)
+                return None
+            self._on_step(Step(Phase.CHECK, "the descent met something; trying another place"))
+            self._mover.rise(load, self._around.obstacles)
+            place = self._placer.plan(self._cell.joints(), load, self._around.obstacles, zones, met[2, 3])
+            if fault := self._mover.carry(place):
+                return fault
+        raise ZoneFullError()
+
+    def zones(self, for_target: bool) -> list[DropZone]:
+        return [zone for zone in self._config.drop_zones if (zone.use == "delivery") == for_target]
