@@ -12,6 +12,7 @@ from regrad.core.scene import Grasp, Scene
 
 MIN_SCORE = 0.2  # a grasp less likely than this does more harm than good
 LIKELY = 0.5
+MIN_WIDE_SCORE = 0.7  # on an object that is mostly too wide; the rest are pinches at its corners, which are overrated
 CAUTION = 0.25  # the probability from which an edge is heeded: a missed one topples things, a false one costs a pick
 MAX_FAILURES = 4  # for each object
 DETOUR = 0.6  # what a grasp on a neighbour in the way is worth, beside one on an object that must move
@@ -84,7 +85,7 @@ def ranked(scene: Scene, ids: Iterable[int], failures: Failures) -> list[Choice]
         Choice(i, grasp, float(grasp.score * np.exp(-scene.graph.load(i))))
         for i in ids
         for grasp in scene.object(i).grasps
-        if grasp.score >= MIN_SCORE
+        if grasp.score >= (MIN_WIDE_SCORE if scene.object(i).is_too_wide else MIN_SCORE)
     ]
     return sorted((c for c in choices if not failures.rules_out(c)), key=lambda choice: -choice.merit)
 
@@ -128,7 +129,7 @@ def dead_end(scene: Scene, target: int | None, failures: Failures, unreachable: 
 
 def _reason(scene: Scene, object_id: int, failures: Failures, unreachable: dict[int, str]) -> tuple[Outcome, str]:
     found = scene.object(object_id)
-    if found.is_too_wide and all(grasp.score < LIKELY for grasp in found.grasps):
+    if found.is_too_wide and all(grasp.score < MIN_WIDE_SCORE for grasp in found.grasps):
         return Outcome.TOO_WIDE, "is wider than the hand"
     if object_id in unreachable:
         return Outcome.UNREACHABLE, f"cannot be reached: {unreachable[object_id]}"
