@@ -44,10 +44,15 @@ def recording(frames, tmp_path_factory):
     return folder
 
 
+def heed_ctrl_c():
+    """A shell's background jobs ignore it, and their children inherit that."""
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
+
+
 def teach(recording, out):
     arguments = ["-m", "regrad", "teach", recording, "--out", out, "--reach", REACH, "--hold", HOLD]
     pipes = dict.fromkeys(("stdin", "stdout"), subprocess.PIPE)
-    return subprocess.Popen([sys.executable, "-u", *map(str, arguments)], text=True, **pipes)
+    return subprocess.Popen([sys.executable, "-u", *map(str, arguments)], text=True, preexec_fn=heed_ctrl_c, **pipes)
 
 
 def assert_saved(folder, grasps):
