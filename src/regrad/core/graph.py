@@ -1,7 +1,9 @@
 """The support graph: which object rests on which."""
 
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
+from functools import cache, cached_property
 
 Edge = tuple[int, int]
 """(upper, lower): the upper object rests on the lower. REGRAD calls the lower one the parent."""
@@ -20,7 +22,7 @@ class SupportGraph:
     def certain(cls, edges: Iterable[Edge]) -> "SupportGraph":
         return cls(dict.fromkeys(edges, 1.0))
 
-    @property
+    @cached_property
     def edges(self) -> set[Edge]:
         return {edge for edge, probability in self.probabilities.items() if probability >= EDGE_THRESHOLD}
 
@@ -29,11 +31,18 @@ class SupportGraph:
 
     def above(self, target: int) -> set[int]:
         """Everything that rests on the target, directly or through others."""
-        edges, found, frontier = self.edges, {target}, {target}
+        found, frontier = {target}, {target}
         while frontier:
-            frontier = {upper for upper, lower in edges if lower in frontier} - found
+            frontier = {upper for lower in frontier for upper in self._uppers.get(lower, ())} - found
             found |= frontier
         return found - {target}
+
+    @cached_property
+    def _uppers(self) -> dict[int, list[int]]:
+        uppers = defaultdict[int, list[int]](list)
+        for upper, lower in self.edges:
+            uppers[lower].append(upper)
+        return uppers
 
     def heeding(self, probability: float) -> "SupportGraph":
         """The graph whose edges are the pairs of at least this probability."""
@@ -45,8 +54,8 @@ class SupportGraph:
 
     def free(self, ids: Iterable[int]) -> list[int]:
         """The objects that carry nothing, except what they rest on in turn."""
-        above = {i: self.above(i) for i in ids}
-        return [i for i in above if all(i in self.above(other) for other in above[i])]
+        above = cache(self.above)
+        return [i for i in dict.fromkeys(ids) if all(i in above(other) for other in above(i))]
 
     def load(self, lower: int) -> float:
         """The expected number of objects that rest directly on this one."""

@@ -54,16 +54,20 @@ class CollisionModel:
         self._hand = {link.name: surface_points(link.shapes, HAND_SPACING) for link in hand if link.shapes}
         self._palm = hand[0].name
         self._spheres = lru_cache(maxsize=16)(self._spheres_for)
+        self._hits = lru_cache(maxsize=64)(self._hit)  # a trajectory is checked when planned, and again when sent
         self._hand_spheres = lru_cache(maxsize=128)(self._hand_spheres_at)
 
     def first_hit(self, path: Array, situation: Situation) -> str | None:
         """What the robot meets at any of the joint positions (N, 6), or None."""
+        return self._hits(np.asarray(path, float).tobytes(), situation)
+
+    def _hit(self, path: bytes, situation: Situation) -> str | None:
         spheres, obstacles, kinematics = self._spheres(situation), situation.obstacles, self.kinematics
         return MEETS[
             _first_hit(
-                np.atleast_2d(path), kinematics.axes, kinematics.pivots, spheres.centres, spheres.clusters,
-                spheres.members, obstacles.heights, obstacles.block_heights, obstacles.corner, obstacles.table_height,
-                obstacles.box_corners, situation.is_contact,
+                np.frombuffer(path).reshape(-1, len(kinematics.axes)).copy(), kinematics.axes, kinematics.pivots,
+                spheres.centres, spheres.clusters, spheres.members, obstacles.heights, obstacles.block_heights,
+                obstacles.corner, obstacles.table_height, obstacles.box_corners, situation.is_contact,
             )
         ]  # fmt: skip
 
@@ -121,6 +125,9 @@ def _first_hit(
     blocks: Array, corner: Array, table: float, boxes: Array, is_contact: bool,
 ) -> int:  # fmt: skip
     placed, bounds = np.empty((len(clusters), 3)), np.empty((TOOL + 1, 2, 3))
+    starts = np.zeros(TOOL + 2, np.int64)
+    for c in range(len(clusters)):
+        starts[members[c, 1] + 1 :] = c + 1
     for joints in path:
         motions = body_motions(joints, axes, pivots)
         hit = _hits_world(
@@ -128,7 +135,7 @@ def _first_hit(
         )
         if hit:
             return hit
-        if _hits_itself(motions, centres, clusters, members, placed, bounds):
+        if _hits_itself(motions, centres, clusters, members, placed, starts, bounds):
             return _SELF
     return _FREE
 
@@ -199,32 +206,29 @@ def _in_box(x: float, y: float, z: float, radius: float, boxes: Array) -> bool:
 
 
 @jit_leaf
-def _hits_itself(motions: Array, centres: Array, clusters: Array, members: Array, placed: Array, bounds: Array) -> bool:
-    """Clusters are in order of body."""
+def _hits_itself(
+    motions: Array, centres: Array, clusters: Array, members: Array, placed: Array, starts: Array, bounds: Array
+) -> bool:
+    """Clusters are in order of body, and `starts` has each body's first. Boxes around the bodies are tried first."""
     for body in range(len(bounds)):
         for k in range(3):
-            bounds[body, 0, k], bounds[body, 1, k] = np.inf, -np.inf
-    for c in range(len(clusters)):
-        for body in range(members[c, 1] + NEIGHBOURS, len(bounds)):  # the box around all that `body` could hit
+            low, high = np.inf, -np.inf
+            for c in range(starts[body], starts[body + 1]):
+                low, high = min(low, placed[c, k] - clusters[c, 3]), max(high, placed[c, k] + clusters[c, 3])
+            bounds[body, 0, k], bounds[body, 1, k] = low, high
+    for body in range(NEIGHBOURS, len(bounds)):
+        for other in range(body - NEIGHBOURS + 1):
+            overlap, box = True, bounds[other : other + 1]
             for k in range(3):
-                bounds[body, 0, k] = min(bounds[body, 0, k], placed[c, k] - clusters[c, 3])
-                bounds[body, 1, k] = max(bounds[body, 1, k], placed[c, k] + clusters[c, 3])
-    for a in range(len(clusters)):
-        body = members[a, 1]
-        if not _in_box(placed[a, 0], placed[a, 1], placed[a, 2], clusters[a, 3], bounds[body : body + 1]):
-            continue
-        for b in range(a):
-            if members[b, 1] + NEIGHBOURS > body:
-                break
-            apart = (
-                (placed[a, 0] - placed[b, 0]) ** 2
-                + (placed[a, 1] - placed[b, 1]) ** 2
-                + (placed[a, 2] - placed[b, 2]) ** 2
-            )
-            if apart < (clusters[a, 3] + clusters[b, 3]) ** 2 and _clusters_meet(
-                motions, centres, clusters, members, a, b
-            ):
-                return True
+                overlap &= bounds[body, 0, k] < box[0, 1, k] and box[0, 0, k] < bounds[body, 1, k]
+            for a in range(starts[body], starts[body + overlap]):
+                x, y, z, reach = placed[a, 0], placed[a, 1], placed[a, 2], clusters[a, 3]
+                for b in range(starts[other], starts[other + _in_box(x, y, z, reach, box)]):
+                    apart = (x - placed[b, 0]) ** 2 + (y - placed[b, 1]) ** 2 + (z - placed[b, 2]) ** 2
+                    if apart < (reach + clusters[b, 3]) ** 2 and _clusters_meet(
+                        motions, centres, clusters, members, a, b
+                    ):
+                        return True
     return False
 
 

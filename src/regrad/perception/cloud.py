@@ -28,13 +28,32 @@ class Cloud:
     def normals(self) -> Array:
         return self.table.normals_at(self.rows, self.columns).astype(float)
 
+    @cached_property
+    def packed(self) -> Array:
+        """(3, N) single-precision points, padded with NaN to a multiple of eight."""
+        packed = np.full((3, -(-len(self.points) // 8) * 8), np.nan, np.float32)
+        packed[:, : len(self.points)] = self.points.T
+        return packed
+
+    @cached_property
+    def bounds(self) -> Array:
+        """By id, (2, 3) the corners of the box around each object."""
+        bounds = np.zeros((max(self.members) + 1, 2, 3))
+        for i, own in self._points.items():
+            bounds[i] = own.min(axis=0), own.max(axis=0)
+        return bounds
+
+    @cached_property
+    def _points(self) -> dict[int, Array]:
+        return {i: self.points[own] for i, own in self.members.items()}
+
     def commonest(self, labels: Array) -> dict[int, int]:
         """For each object, the value that another image of labels mostly has on it."""
         values = labels[self.rows, self.columns]
         return {i: int(np.bincount(values[own]).argmax()) for i, own in self.members.items()}
 
     def of(self, object_id: int) -> Array:
-        return np.asarray(self.points[self.members[object_id]])
+        return self._points[object_id]
 
 
 @jit

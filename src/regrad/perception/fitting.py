@@ -6,7 +6,7 @@ from regrad.core.arrays import Array
 from regrad.core.jit import jit, jit_leaf
 from regrad.core.scene import TOO_WIDE
 from regrad.perception.cloud import SPACING
-from regrad.perception.hand_fit import deepest_over_plane, deepest_tip, half_width, in_axes, within
+from regrad.perception.hand_fit import deepest_over_plane, deepest_tip, half_width, in_axes
 
 TABLE_MARGIN = 0.002  # m
 MARGIN = 0.003  # m around the hand, for noise and for the surface between the points
@@ -21,24 +21,27 @@ WIDE, TABLE, BLOCKED, SECOND, EMPTY = range(len(REASONS))
 
 @jit
 def fit_all(
-    points: Array, normals: Array, owners: Array, anchors: Array, axes: Array, allowed: Array, hidden: Array,
-    sections: Array, finger_length: float, max_opening: float, tip_overhang: float,
+    points: Array, columns: Array, normals: Array, owners: Array, anchors: Array, axes: Array, allowed: Array,
+    hidden: Array, sections: Array, finger_length: float, max_opening: float, tip_overhang: float,
 ) -> tuple[Array, Array, Array]:  # fmt: skip
-    """`hidden` is how far the object is guessed to go on unseen, toward +y or -y.
+    """`columns` are `Cloud.packed`. `hidden` is how far the object is guessed to go on unseen, toward +y or -y.
 
     Returns the grasps, how many tries each of REASONS rejected, and how many each owner's points stopped. A grasp's
     row is its rotation, position, width, opening, bite, two facings, squareness and anchor.
     """
     found, total, rejected = np.empty((allowed.size * len(DEPTHS), 19)), 0, np.zeros(len(REASONS), np.int64)
-    local, index, nearest = np.empty_like(points), np.empty(len(points), np.int64), np.empty(BINS)
-    everything, stopped = np.arange(len(points)), np.zeros(owners.max() + 1)
+    local, index, nearest = np.empty_like(points), np.empty(len(points) + 1, np.int64), np.empty(BINS)
+    stopped, flags = np.zeros(owners.max() + 1), np.empty(columns.shape[1], np.uint8)
+    between = np.empty_like(index)
+    finger_reach, hand_reach = sections[0, 2] + MARGIN, half_width(sections) + MARGIN
     for a, anchor in enumerate(anchors):
-        origin, near = points[anchor], within(points, points[anchor], max_opening + finger_length)
+        origin = points[anchor]
         for k in range(axes.shape[1]):
             if not allowed[a, k]:
                 continue
             frame, first = axes[a, k], total
-            size = _localise(points, near, origin, frame, sections[0, 2] + MARGIN, finger_length, local, index)
+            _flag(columns, origin, frame, finger_reach, finger_length, max_opening + finger_length, flags)
+            size = _localise(points, flags, flags.view(np.uint64), origin, frame, local, index)
             start = _profile(local[:size], finger_length, nearest)
             reason, last_tip, blocker = EMPTY, np.inf, owners[anchor]
             for depth in DEPTHS:
@@ -52,7 +55,8 @@ def fit_all(
                     continue
                 low, high, room = _gap(nearest, tip, _thickness(sections, tip - start))
                 is_wide = high - low > max_opening - 2 * MARGIN
-                holder = _intruder(local[:size], index, owners, anchor, low, high, tip)
+                held = _between(local[:size], low, high, tip, between)
+                holder = _intruder(local, between[:held], index, owners, anchor)
                 if holder != owners[anchor]:
                     reason, blocker = BLOCKED if is_wide else SECOND, holder
                     continue
@@ -60,8 +64,9 @@ def fit_all(
                     reason = WIDE
                     continue
                 row = found[total]
-                if _describe(local[:size], index, normals, frame, low, high, tip, row) < 3:
+                if held < 3:
                     continue
+                _describe(local, between[:held], index, normals, frame, low, high, tip, row)
                 extra = min(abs(hidden[a, k]), max(max_opening - 4 * MARGIN - row[12], 0)) * (room == SIDE_ROOM)
                 row[12] += extra
                 row[9], row[10] = tip, (low + high + np.sign(hidden[a, k]) * extra) / 2
@@ -70,25 +75,17 @@ def fit_all(
             # Only what the fingers allow is checked with the whole hand, against the whole scene.
             passed = first
             if total > first:
-                size = _localise(
-                    points,
-                    everything,
-                    origin,
-                    frame,
-                    half_width(sections) + MARGIN,
-                    found[first, 9] + MARGIN,
-                    local,
-                    index,
-                )
+                _flag(columns, origin, frame, hand_reach, found[first, 9] + MARGIN, np.inf, flags)
+                size = _localise(points, flags, flags.view(np.uint64), origin, frame, local, index)
             for row in found[first:total]:
                 wanted, middle, opening = row[9], row[10], row[13]
                 floor = deepest_over_plane(origin[2] + middle * frame[2, 1] - TABLE_MARGIN, frame[2], opening, sections)
-                free, met = deepest_tip(local[:size], middle, opening, sections, finger_length, MARGIN - 1e-4)
-                tip = min(wanted, floor, free)
+                free, met = deepest_tip(local[:size], middle, opening, sections, finger_length, MARGIN - 1e-4, wanted)
+                tip = min(floor, free)
                 row[14] -= wanted - tip
                 if wanted - tip > 0.008 or row[14] < MIN_BITE:
                     reason = TABLE if tip == floor else BLOCKED
-                    blocker = owners[index[met]] if tip == free else blocker
+                    blocker = owners[index[met]] if tip == free and met >= 0 else blocker
                     continue
                 row[:9], row[9:12] = frame.ravel(), origin + middle * frame[:, 1] + (tip - tip_overhang) * frame[:, 2]
                 found[passed] = row
@@ -100,15 +97,33 @@ def fit_all(
 
 
 @jit_leaf
-def _localise(
-    points: Array, which: Array, origin: Array, axes: Array, reach_x: float, reach_z: float, local: Array, index: Array
-) -> int:
+def _flag(
+    columns: Array, origin: Array, axes: Array, reach_x: float, reach_z: float, radius: float, flags: Array
+) -> None:
+    """Mark the points in the slab that the hand sweeps. In single precision and without branches, it vectorises."""
+    f = np.float32
+    xs, ys, zs, ox, oy, oz = columns[0], columns[1], columns[2], f(origin[0]), f(origin[1]), f(origin[2])
+    ax, ay, az, bx, by, bz = f(axes[0, 0]), f(axes[1, 0]), f(axes[2, 0]), f(axes[0, 2]), f(axes[1, 2]), f(axes[2, 2])
+    across, ahead, square = f(reach_x), f(reach_z), f(radius**2)
+    for i in range(len(flags)):
+        x, y, z = xs[i] - ox, ys[i] - oy, zs[i] - oz
+        flags[i] = (
+            (abs(x * ax + y * ay + z * az) < across) & (x * bx + y * by + z * bz < ahead)
+            & (x * x + y * y + z * z < square)
+        )  # fmt: skip
+
+
+@jit_leaf
+def _localise(points: Array, flags: Array, words: Array, origin: Array, axes: Array, local: Array, index: Array) -> int:
+    """The flagged points in the grasp's axes. `words` are the flags by eights, most of which are all clear."""
     size = 0
-    for i in which:
-        x, y, z = in_axes(points, i, origin, axes)
-        if abs(x) < reach_x and z < reach_z:
-            local[size, 0], local[size, 1], local[size, 2], index[size] = x, y, z, i
-            size += 1
+    for word in range(len(words)):
+        if words[word]:
+            for i in range(8 * word, 8 * word + 8):
+                index[size] = i
+                size += flags[i]
+    for k in range(size):
+        local[k, 0], local[k, 1], local[k, 2] = in_axes(points, index[k], origin, axes)
     return size
 
 
@@ -159,41 +174,45 @@ def _end(nearest: Array, tip: float, thickness: float, sign: int) -> tuple[float
 
 
 @jit_leaf
-def _intruder(local: Array, index: Array, owners: Array, anchor: int, low: float, high: float, tip: float) -> int:
+def _between(local: Array, low: float, high: float, tip: float, between: Array) -> int:
+    """Write which points are between the fingers, and return how many."""
+    count = 0
+    for i in range(len(local)):
+        between[count] = i
+        count += (low <= local[i, 1]) & (local[i, 1] <= high) & (local[i, 2] < tip)
+    return count
+
+
+@jit_leaf
+def _intruder(local: Array, between: Array, index: Array, owners: Array, anchor: int) -> int:
     """The owner of the nearest surface between the fingers that is not the anchor's; the anchor's if there is little.
 
     Masks miss a little of an object's foot, so surface without an owner counts for less than another object's.
     """
     own, other, unowned, nearest, intruder = 0, 0, 0, np.inf, 0
-    for i in range(len(local)):
-        if low <= local[i, 1] <= high and local[i, 2] < tip:
-            owner = owners[index[i]]
-            if owner == owners[anchor]:
-                own += 1
-            elif owner == 0:
-                unowned += 1
-            else:
-                other += 1
-                if abs(local[i, 1]) < nearest:
-                    nearest, intruder = abs(local[i, 1]), owner
+    for i in between:
+        owner = owners[index[i]]
+        if owner == owners[anchor]:
+            own += 1
+        elif owner == 0:
+            unowned += 1
+        else:
+            other += 1
+            if abs(local[i, 1]) < nearest:
+                nearest, intruder = abs(local[i, 1]), owner
     return int(intruder if other > 0.04 * own else 0 if unowned > 0.25 * own else owners[anchor])
 
 
 @jit_leaf
 def _describe(
-    local: Array, index: Array, normals: Array, frame: Array, low: float, high: float, tip: float, row: Array
-) -> int:
-    """Write the width, bite, facing and squareness of what is between the fingers; return how many points that is."""
-    count, first, square = 0, tip, 0.0
-    row[15] = row[16] = 0
-    for i in range(len(local)):
+    local: Array, between: Array, index: Array, normals: Array, frame: Array, low: float, high: float, tip: float,
+    row: Array,
+) -> None:  # fmt: skip
+    """Write the width, bite, facing and squareness of what is between the fingers."""
+    first, square, below, above = tip, 0.0, 0.0, 0.0
+    for i in between:
         y, n = local[i, 1], index[i]
-        if low <= y <= high and local[i, 2] < tip:
-            along = abs(normals[n, 0] * frame[0, 1] + normals[n, 1] * frame[1, 1] + normals[n, 2] * frame[2, 1])
-            count, first, square = count + 1, min(first, local[i, 2]), square + abs(2 * along**2 - 1)
-            if y < low + SPACING:
-                row[15] = max(row[15], along)
-            if y > high - SPACING:
-                row[16] = max(row[16], along)
-    row[12], row[14], row[17] = high - low, tip - first, square / max(count, 1)
-    return count
+        along = abs(normals[n, 0] * frame[0, 1] + normals[n, 1] * frame[1, 1] + normals[n, 2] * frame[2, 1])
+        first, square = min(first, local[i, 2]), square + abs(2 * along**2 - 1)
+        below, above = max(below, along * (y < low + SPACING)), max(above, along * (y > high - SPACING))
+    row[12], row[14], row[15], row[16], row[17] = high - low, tip - first, below, above, square / len(between)

@@ -9,6 +9,7 @@ from numpy.random import Generator
 
 from regrad.core.arrays import Array
 from regrad.core.graph import SupportGraph
+from regrad.core.jit import jit
 from regrad.core.processes import threaded_map
 from regrad.core.scene import Grasp, SceneObject
 from regrad.perception.cloud import Cloud
@@ -29,6 +30,7 @@ class Effort:
 
 
 QUICK, THOROUGH = Effort(36, 40, 2, 3), Effort(120, 160, 3, 5)
+COVERED = Effort(18, 10, 0, 0)  # for an object that carries another, which is searched again once it is free
 GOOD_ENOUGH = 0.93  # the best score from which a thorough search finds nothing better
 VARIATIONS = 4
 WORTH_REFINING = (0.1, 0.97)  # an object's best score
@@ -61,9 +63,10 @@ class ScoredProposals:
     def search(
         self, cloud: Cloud, ids: Sequence[int], refined: Sequence[int], rng: Generator, effort: Effort = QUICK
     ) -> tuple[Proposals, Array, list[SceneObject]]:
-        """Candidates and their scores. For the `refined` objects, the search goes on around the best."""
-        _ = cloud.normals  # once, before the threads ask for them
-        found = threaded_map(partial(self._shortlist, cloud, effort), ids, rng.spawn(len(ids)))
+        """Candidates and their scores. Only the `refined` objects get the whole effort."""
+        _ = cloud.normals, cloud.packed, cloud.bounds  # once, before the threads ask for them
+        efforts = [effort if i in refined else COVERED for i in ids]
+        found = threaded_map(partial(self._shortlist, cloud), efforts, ids, rng.spawn(len(ids)))
         shortlists, objects = zip(*found, strict=True)
         proposals = Proposals.joined(list(shortlists))
         scores = self._scores(cloud, proposals)
@@ -92,12 +95,20 @@ class ScoredProposals:
 
 
 def best_distinct(poses: Array, openings: Array, widths: Array, scores: Array) -> tuple[Grasp, ...]:
-    order = np.argsort(-scores)
-    closing, approach, position = poses[order, :3, 1:].transpose(2, 0, 1)
-    alike = (np.abs(closing @ closing.T) > SAME_TURN) & (approach @ approach.T > SAME_TURN)
-    alike &= np.linalg.norm(position - position[:, None], axis=2) < SAME_PLACE
-    kept: list[int] = []
-    for k in range(len(order)):
-        if len(kept) < MAX_GRASPS and not alike[k, kept].any():
-            kept.append(k)
-    return tuple(Grasp(poses[k], float(openings[k]), float(widths[k]), float(scores[k])) for k in order[kept])
+    kept = _distinct(np.ascontiguousarray(poses, float), np.argsort(-scores))
+    return tuple(map(Grasp, poses[kept], *(column[kept].tolist() for column in (openings, widths, scores))))
+
+
+@jit
+def _distinct(poses: Array, order: Array) -> Array:
+    count = 0
+    for k in order:
+        is_new = count < MAX_GRASPS
+        for old in order[:count]:
+            closing, approach, apart = 0.0, 0.0, 0.0
+            for a, b in zip(poses[k, :3], poses[old, :3]):  # noqa: B905
+                closing, approach, apart = closing + a[1] * b[1], approach + a[2] * b[2], apart + (a[3] - b[3]) ** 2
+            is_new &= not (abs(closing) > SAME_TURN and approach > SAME_TURN and apart < SAME_PLACE**2)
+        order[count] = k
+        count += is_new
+    return order[:count]

@@ -23,13 +23,22 @@ def in_axes(points: Array, index: int, origin: Array, axes: Array) -> tuple[floa
 
 @jit_leaf
 def deepest_tip(
-    local: Array, middle: float, opening: float, sections: Array, finger_length: float, margin: float
+    local: Array, middle: float, opening: float, sections: Array, finger_length: float, margin: float, wanted: float
 ) -> tuple[float, int]:
-    """How far along z the fingertips can come before the hand, centred at y = `middle`, meets a point, and which."""
-    deepest, met = np.inf, 0
+    """How far along z, up to `wanted`, the fingertips can come with the hand centred at y = `middle`, and which point
+    stops them, or -1."""
+    deepest, met, last, reach_x, reach_y = wanted, -1, len(sections) - 1, 0.0, 0.0
+    for s in range(len(sections)):
+        reach_y = max(reach_y, abs(sections[s, 5]) + sections[s, 3] + sections[s, 4] * opening + margin)
+        if sections[s, 0] < finger_length:
+            last, reach_x = s, max(reach_x, sections[s, 2] + margin)
+    palm = sections[last + 1, 0] if last + 1 < len(sections) else np.inf
     for i in range(len(local)):
-        if local[i, 2] - margin < deepest:
-            tip = local[i, 2] + lead(local[i, 0], local[i, 1] - middle, opening, sections, finger_length, margin)
+        x, y, room = local[i, 0], local[i, 1] - middle, deepest + margin - local[i, 2]
+        # Most points are beside the hand, or can be reached only by the fingers and are between or beside those.
+        by_fingers = (abs(x) < reach_x) & (abs(y) >= opening / 2 - margin)
+        if (room > 0) & (abs(y) < reach_y) & (by_fingers | (room > palm)):
+            tip = local[i, 2] + lead(x, y, opening, sections, finger_length, margin)
             if tip < deepest:
                 deepest, met = tip, i
     return deepest, met

@@ -6,6 +6,7 @@ from regrad.core.arrays import Array, Mask, unit
 from regrad.core.box import Box
 from regrad.core.errors import InputError
 from regrad.core.frame import Frame
+from regrad.core.jit import jit
 from regrad.core.polygons import footprint, inside
 from regrad.core.poses import UP, basis_along
 
@@ -21,21 +22,21 @@ def find_plane(frame: Frame, workspace: Box | None = None) -> Array:
     """(4,) in the scene's frame. The largest plane is often the floor or a wall, so the one chosen is that which
     best combines being in the middle of the view with having things stand on it."""
     rows, columns, points = _sample(frame, workspace)
-    eye = frame.T_scene_camera[:3, 3]
+    eye = frame.T_scene_camera[:3, 3].copy()
     tolerance = 0.003 + 0.003 * np.sum((points - eye) ** 2, axis=1)
     offsets = np.column_stack([rows, columns]) / frame.depth.shape - 0.5
     weights = np.exp(-np.sum(offsets**2, axis=1) / (2 * 0.25**2)) if workspace is None else np.ones(len(points))
     planes = _hypotheses(points, eye)
     if frame.T_base_camera is not None:
         planes = planes[planes[:, :3] @ UP > np.cos(MAX_SLOPE)]
-    near = (np.abs(planes[:, :3] @ points.T + planes[:, 3:]) < tolerance).astype(np.float32)
-    unclaimed = np.ones(len(points), bool)
+    near = _near(planes, points.T.copy(), tolerance)
+    unclaimed = np.ones(len(points), np.float32)
     candidates: list[tuple[float, int, Array]] = []
     while len(candidates) < CANDIDATES and len(planes) and (near @ unclaimed).max() >= MIN_INLIERS:
-        inliers = near[(near @ (weights * unclaimed)).argmax()] > 0
-        unclaimed &= ~inliers
+        inliers = near[(near @ (weights.astype(np.float32) * unclaimed)).argmax()] > 0
+        unclaimed *= ~inliers
         plane, inliers = _refined(points, inliers, tolerance, eye)
-        unclaimed &= ~inliers
+        unclaimed *= ~inliers
         candidates.append((_merit(plane, points, inliers, weights, frame), len(candidates), plane))
     if not candidates:
         hint = "" if frame.T_base_camera is None else " that is level in the base frame; check the camera's pose"
@@ -71,22 +72,43 @@ def _hypotheses(points: Array, eye: Array) -> Array:
     return np.column_stack([normals, -np.sum(normals * first, axis=1)])[normals.any(axis=1)]
 
 
+@jit
+def _near(planes: Array, columns: Array, tolerance: Array) -> Array:
+    """(planes, points) ones where the point is on the plane."""
+    near, xs, ys, zs = np.empty((len(planes), len(tolerance)), np.float32), columns[0], columns[1], columns[2]
+    for k, (a, b, c, d) in enumerate(planes):
+        for i in range(len(tolerance)):
+            near[k, i] = abs(a * xs[i] + b * ys[i] + c * zs[i] + d) < tolerance[i]
+    return near
+
+
+@jit
 def _refined(points: Array, inliers: Mask, tolerance: Array, eye: Array) -> tuple[Array, Mask]:
+    plane, closer = np.empty(4), np.empty_like(inliers)
     for share in (1.0, 1.0, 0.7, 0.7):
-        weights = 1 / tolerance[inliers] ** 2
-        centre = np.average(points[inliers], axis=0, weights=weights)
-        normal = np.linalg.eigh(np.cov(points[inliers].T, aweights=weights))[1][:, 0]
-        normal *= np.sign(normal @ (eye - centre))
-        closer = np.abs((points - centre) @ normal) < share * tolerance
-        inliers = closer if closer.sum() >= MIN_INLIERS else inliers
-    return np.append(normal, -normal @ centre), inliers
+        total, centre, moments = 0.0, np.zeros(3), np.zeros((3, 3))
+        for i in np.flatnonzero(inliers):
+            weight = 1 / tolerance[i] ** 2
+            total += weight
+            for a in range(3):
+                centre[a] += weight * points[i, a]
+                for b in range(3):
+                    moments[a, b] += weight * points[i, a] * points[i, b]
+        centre /= total
+        normal = np.linalg.eigh(moments / total - np.outer(centre, centre))[1][:, 0]
+        x, y, z = normal * np.sign((normal * (eye - centre)).sum())
+        plane[0], plane[1], plane[2], plane[3] = x, y, z, -(x * centre[0] + y * centre[1] + z * centre[2])
+        for i in range(len(points)):
+            closer[i] = abs(x * points[i, 0] + y * points[i, 1] + z * points[i, 2] + plane[3]) < share * tolerance[i]
+        inliers = closer.copy() if closer.sum() >= MIN_INLIERS else inliers
+    return plane, inliers
 
 
 def _merit(plane: Array, points: Array, inliers: Mask, weights: Array, frame: Frame) -> float:
     heights = points @ plane[:3] + plane[3]
-    flat = points @ basis_along(plane[:3])
-    is_over = inside(flat, footprint(flat[inliers]))
-    standing = weights[is_over & (heights > PILE_HEIGHT[0]) & (heights < PILE_HEIGHT[1])].sum()
+    flat, is_over = points @ basis_along(plane[:3]), heights > PILE_HEIGHT[0]
+    is_over[is_over] = inside(flat[is_over], footprint(flat[inliers]))
+    standing = weights[is_over & (heights < PILE_HEIGHT[1])].sum()
     # A floor has the table far over it, and the top of a box has the table close under it.
     overhead = weights[is_over & (heights > PILE_HEIGHT[1])].sum()
     beneath = weights[(heights < -PILE_HEIGHT[0]) & (heights > -PILE_HEIGHT[1])].sum()

@@ -9,11 +9,10 @@ from scipy.spatial.distance import cdist
 from scipy.spatial.transform import Rotation
 
 from regrad.core.arrays import Array, unit
-from regrad.core.jit import jit
-from regrad.core.poses import UP, basis_along
 from regrad.core.scene import TOO_WIDE, SceneObject
 from regrad.perception.cloud import Cloud
 from regrad.perception.fitting import REASONS, fit_all
+from regrad.perception.orientations import orientations
 from regrad.robots.gripper import Gripper
 
 MAX_APPROACH_TILT = np.radians(95)  # from straight down
@@ -55,12 +54,11 @@ def propose(
     cloud: Cloud, object_id: int, gripper: Gripper, count: int, rng: Generator
 ) -> tuple[Proposals, SceneObject]:
     """The candidates that pass, at `count` of its points, and the object with what stopped the others."""
-    members = cloud.members[object_id]
-    centre = cloud.points[members].mean(axis=0)
+    members, own = cloud.members[object_id], cloud.of(object_id)
     # Grasps near the middle hold best, so anchors crowd there.
-    chances = 1 / (0.025 + np.linalg.norm((cloud.points[members] - centre)[:, :2], axis=1)) ** 1.5
-    anchors = rng.choice(members, min(count, len(members)), replace=False, p=chances / chances.sum())
-    axes = _orientations(cloud, anchors, members, rng)
+    rarity = (0.025 + np.hypot(*(values - values.mean() for values in own.T[:2]))) ** 1.5
+    chosen = np.argsort(rng.exponential(size=len(own)) * rarity)[:count]
+    anchors, axes = members[chosen], orientations(own, cloud.normals[members], chosen, rng)
     if not gripper.is_symmetric:
         axes[..., :2] *= rng.choice([-1, 1], (*axes.shape[:2], 1, 1))
     proposals, rejected, stopped = _fitted(cloud, anchors, axes, gripper, rng)
@@ -78,7 +76,7 @@ def vary(cloud: Cloud, parents: Proposals, count: int, gripper: Gripper, rng: Ge
     spots = cloud.points[anchors] + rng.normal(0, NUDGE, (len(anchors), 3))
     for object_id in np.unique(parents.owners):
         which, members = cloud.owners[anchors] == object_id, cloud.members[object_id]
-        anchors[which] = members[cdist(spots[which], cloud.points[members], "sqeuclidean").argmin(axis=1)]
+        anchors[which] = members[cdist(spots[which], cloud.of(object_id), "sqeuclidean").argmin(axis=1)]
     turns = Rotation.from_rotvec(rng.normal(0, TWIST, (len(anchors), 3))).as_matrix()
     axes = np.repeat(parents.poses[:, :3, :3], count, axis=0) @ turns
     return _fitted(cloud, anchors, axes[:, None], gripper, rng)[0]
@@ -91,7 +89,7 @@ def _fitted(
     allowed = (-axes[..., 2, 2] > np.cos(MAX_APPROACH_TILT)) & (sight[..., 2] > MIN_FACING)
     hidden = sight[..., 1] * rng.uniform(-MAX_HIDDEN, MAX_HIDDEN, allowed.shape).clip(0)
     found, rejected, stopped = fit_all(
-        cloud.points, cloud.normals, cloud.owners, anchors, np.ascontiguousarray(axes), allowed, hidden,
+        cloud.points, cloud.packed, cloud.normals, cloud.owners, anchors, np.ascontiguousarray(axes), allowed, hidden,
         gripper.sections, gripper.finger_length, gripper.max_opening, gripper.tip_overhang,
     )  # fmt: skip
     poses, anchors = np.tile(np.eye(4), (len(found), 1, 1)), found[:, 18].astype(np.int64)
@@ -99,47 +97,3 @@ def _fitted(
     widths, openings, bites, facing, squareness = *found[:, 12:15].T, found[:, 15:17], found[:, 17]
     proposals = Proposals(cloud.owners[anchors], anchors, poses, widths, openings, bites, facing, squareness)
     return proposals, rejected, stopped
-
-
-def _orientations(cloud: Cloud, anchors: Array, members: Array, rng: Generator) -> Array:
-    """(anchors, K, 3, 3): an anchor is tried as a place for a pad, and as surface between the fingers."""
-    points, own = cloud.points[anchors], cloud.points[members]
-    offsets = own - points[:, None]
-    distances = np.einsum("aij,aij->ai", offsets, offsets)
-    alike = (distances < 0.012**2) & (cloud.normals[anchors] @ cloud.normals[members].T > 0.75)
-    normals = unit(alike @ cloud.normals[members] + 1e-6 * UP)
-    steepest = unit(normals * normals[:, 2:] - UP + 1e-6 * points)
-    options = []
-    for spread in (0, 0.5, 1.1):
-        swing = rng.normal(0, spread, (len(anchors), 1))
-        options.append((normals, np.cos(swing) * steepest + np.sin(swing) * np.cross(normals, steepest)))
-    down = np.broadcast_to(-UP, normals.shape)
-    options.append((normals * [1, 1, 0] + 1e-6 * points, down))
-    for approach, radius in ((down, 0.11), (down, 0.05), (-normals, 0.09)):
-        options.append((_narrowest(offsets[:, ::3], distances[:, ::3] < radius**2, approach, rng), approach))
-    closing, approach = (np.stack(column, axis=1) for column in zip(*options, strict=True))
-    approach = unit(approach)
-    across = unit(np.cross(closing, approach))
-    return np.stack([across, np.cross(approach, across), approach], axis=-1)
-
-
-def _narrowest(offsets: Array, is_near: Array, approach: Array, rng: Generator) -> Array:
-    """For each anchor, the direction across its approach in which the nearby surface is least spread."""
-    plane = basis_along(approach)[..., :2]
-    angles = _narrowest_angles(offsets @ plane, is_near, rng.uniform(0, np.pi / 18, len(offsets)))
-    return np.asarray(np.cos(angles)[:, None] * plane[..., 0] + np.sin(angles)[:, None] * plane[..., 1])
-
-
-@jit
-def _narrowest_angles(flat: Array, is_near: Array, starts: Array) -> Array:
-    best = starts.copy()
-    for a in range(len(flat)):
-        least, near = np.inf, flat[a][is_near[a]]
-        for angle in starts[a] + np.arange(18) * np.pi / 18:
-            low, high, c, s = 0.0, 0.0, np.cos(angle), np.sin(angle)
-            for i in range(len(near)):
-                along = near[i, 0] * c + near[i, 1] * s
-                low, high = min(low, along), max(high, along)
-            if high - low < least:
-                least, best[a] = high - low, angle
-    return best

@@ -42,7 +42,9 @@ def seen_aloft(load: Load, look: Frame, aloft: Frame, T_base_flange: Pose) -> Lo
 def _joined_to(known: Array, points: Array) -> Array:
     points = points[one_per_voxel(points, SPACING / 2)]
     tree = KDTree(np.vstack([known, points[one_per_voxel(points, SPACING)]]))
-    groups = connected_components(tree.sparse_distance_matrix(tree, JOINED), directed=False)[1]
+    groups = connected_components(tree.sparse_distance_matrix(tree, JOINED, output_type="coo_matrix"), directed=False)[
+        1
+    ]
     return np.asarray(points[np.isin(groups[tree.query(points)[1]], groups[: len(known)])])
 
 

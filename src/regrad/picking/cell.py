@@ -25,8 +25,11 @@ class Cell(Protocol):
     def glance(self) -> Frame:
         """Only a frame taken after this call, without the robot, in the pose that the last look gave the camera."""
 
-    def move(self, trajectory: Trajectory, max_force: float | None = None) -> bool:
-        """Run it. With `max_force`, stop on meeting something, as `ContactGuard` judges. True if it so stopped."""
+    def move(self, trajectory: Trajectory, max_force: float | None = None, gap: float | None = None) -> bool:
+        """Run it. With `max_force`, stop on meeting something, as `ContactGuard` judges. True if it so stopped.
+
+        With `gap`, the fingers go there meanwhile, and are at rest when this returns.
+        """
 
     def grip(self, gap: float) -> float:
         """Move the fingers toward this gap, and return the one at which they came to rest."""

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 
+from regrad.core.arrays import Array
 from regrad.core.poses import transform
 from regrad.core.scene import Scene
 from regrad.motion.planner import PlanningError
@@ -34,7 +35,10 @@ class Handler:
     def carry_out(self, scene: Scene, i: int, plan: PickPlan, task: Task) -> Fault | bool:
         """Return what went wrong, or else whether the object went to the delivery zone."""
         is_target = i == task.wanted
-        if fault := self._mover.take(plan) or self._try_lift(scene, i, plan, task) or self._mover.lift(plan):
+        if fault := self._mover.take(plan):
+            return fault
+        taken_at = self._cell.joints()
+        if fault := self._try_lift(scene, i, plan, task, taken_at) or self._mover.lift(plan, taken_at):
             return fault
         load, place = self._as_seen(scene, plan, self.zones(is_target))
         if fault := self._mover.carry(place):
@@ -50,18 +54,18 @@ class Handler:
         self._on_step(Step(Phase.PLACE, f"delivering object {i}" if is_target else f"setting object {i} aside", i))
         return self._set_down(load, place, self.zones(is_target)) or is_target
 
-    def _try_lift(self, scene: Scene, i: int, plan: PickPlan, task: Task) -> Fault | None:
+    def _try_lift(self, scene: Scene, i: int, plan: PickPlan, task: Task, taken_at: Array) -> Fault | None:
         if not self.tries_lifts(task):
             return None
         gripped = self._cell.glance()
-        if fault := self._mover.lift(plan, RISE):
+        if fault := self._mover.lift(plan, taken_at, RISE):
             return fault
         raised = self._cell.glance()
         if task.target and i == task.wanted:
             task.target.note_trial_lift(gripped, raised, RISE)
         if others := task.trials.objections(scene, i, companions(scene, i, gripped, raised), task.wanted):
             self._on_step(Step(Phase.CHECK, f"object {others[0]} moves with object {i}", others[0]))
-            return self._mover.put_back(plan, Fault.LOADED)
+            return self._mover.put_back(plan, Fault.LOADED, taken_at)
         return None
 
     def tries_lifts(self, task: Task) -> bool:
@@ -84,7 +88,8 @@ class Handler:
         except (PlanningError, ZoneFullError):
             if load.held is not plan.load.held:
                 raise
-            return plan.load, plan.place  # it has only turned, within the space that the first plan allowed for
+        # It has only turned, so the first place still has room. The way there must suit it as it now hangs.
+        return load, self._placer.with_load(plan.place, self._cell.joints(), load)
 
     def _set_down(self, load: Load, place: PlacePlan, zones: list[DropZone]) -> Fault | None:
         """What stops the descent early may be in the zone, or the object hanging low. Another place tells which."""

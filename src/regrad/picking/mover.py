@@ -6,6 +6,7 @@ from dataclasses import replace
 from enum import StrEnum
 
 import numpy as np
+from scipy.optimize import nnls
 
 from regrad.core.arrays import Array, Pose
 from regrad.core.errors import Outcome, TaskError
@@ -26,6 +27,7 @@ GRAVITY = 9.81
 EMPTY_GAP = 0.0015  # m more than the fingers were sent to
 PROBE = 0.008  # m
 CLOSING_STEP = 0.016  # m
+ON_THE_WAY = 0.003  # m; under half the margin of the hand's collision spheres
 TIP_CLEARANCE = 0.0008  # m over the table
 
 
@@ -81,25 +83,28 @@ class Mover:
 
     def take(self, plan: PickPlan) -> Fault | None:
         """Reach for the object, and close on it."""
-        self.open(plan.load.grasp.opening)
-        self._run(plan.reach)
+        gap, reach = plan.load.grasp.opening, plan.reach
+        # The fingers move on the way, if that is free with them as they are now, too.
+        if self._moves.model.first_hit(reach.trajectory.positions, replace(reach.situation, gap=self._cell.gap())):
+            self.open(gap)
+        self.is_gripping = False
+        self._run(reach, gap=gap)
         if self._run(plan.approach, BUMP_FORCE):
             return self._back_out(plan, Fault.BUMPED)
         self._close(plan)
-        self._taken_at = self._cell.joints()
         return None if self.is_holding() else self._back_out(plan, Fault.EMPTY)
 
-    def lift(self, plan: PickPlan, by: float | None = None) -> Fault | None:
+    def lift(self, plan: PickPlan, taken_at: Array, by: float | None = None) -> Fault | None:
         """All the way, or only this far."""
         motion = self._moves.line(self._cell.joints(), by * UP, LIFT_SPEED, plan.lift.situation) if by else plan.lift
         if self._run(motion, BUMP_FORCE + GRAVITY * self._config.gripper.payload):
-            return self.put_back(plan, Fault.STUCK)
+            return self.put_back(plan, Fault.STUCK, taken_at)
         if self.is_holding():
             return None
         return self._back_out(plan, Fault.SLIPPED) if by else Fault.SLIPPED
 
-    def put_back(self, plan: PickPlan, fault: Fault) -> Fault:
-        down = self._moves.line_to(self._cell.joints(), self._taken_at, APPROACH_SPEED, plan.lift.situation)
+    def put_back(self, plan: PickPlan, fault: Fault, taken_at: Array) -> Fault:
+        down = self._moves.line_to(self._cell.joints(), taken_at, APPROACH_SPEED, plan.lift.situation)
         # A stuck object pulls hard on the wrist, and the end of that pull must not count as a contact.
         self._run(down, 2 * BUMP_FORCE + GRAVITY * self._config.gripper.payload if fault == Fault.STUCK else BUMP_FORCE)
         return self._back_out(plan, fault)
@@ -145,16 +150,19 @@ class Mover:
 
     def _back_out(self, plan: PickPlan, fault: Fault) -> Fault:
         self.open(plan.load.grasp.opening)
-        # The way in was free, and the hand is only millimetres beside it, so the columns' margins do not bind.
-        situation = replace(plan.approach.situation, obstacles=plan.approach.situation.obstacles.without_columns())
+        situation = plan.approach.situation
+        before, end = (self._moves.kinematics.flange(motion.end)[:3, 3] for motion in (plan.reach, plan.approach))
+        # The way in was free of the columns, and so is all that is over it. Elsewhere they must be checked again.
+        if nnls(np.column_stack([before - end, UP]), self.flange[:3, 3] - end)[1] < ON_THE_WAY:
+            situation = replace(situation, obstacles=situation.obstacles.without_columns())
         self._run(self._moves.line_to(self._cell.joints(), plan.reach.end, APPROACH_SPEED, situation))
         return fault
 
-    def _run(self, motion: Motion, max_force: float | None = None) -> bool:
+    def _run(self, motion: Motion, max_force: float | None = None, gap: float | None = None) -> bool:
         joints = self._cell.joints()
         if np.abs(joints - motion.trajectory.positions[0]).max() > START_TOLERANCE / 4:
             motion = self._moves.again(motion, joints)  # a contact or the closing has moved the arm a little
         check_trajectory(
             motion.trajectory, self._cell.joints(), motion.situation, self._moves.model, self._config.arm.speed
         )
-        return self._cell.move(motion.trajectory, max_force)
+        return self._cell.move(motion.trajectory, max_force, gap)

@@ -19,6 +19,10 @@ MAX_LINE = 0.45
 MAX_POSTURE_CHANGE = 2.6  # rad of shoulder, elbow or wrist; more is another arm configuration
 
 
+class SearchError(PlanningError):
+    """A search for a free way has failed, which can take seconds."""
+
+
 @dataclass(frozen=True, eq=False)
 class Motion:
     trajectory: Trajectory
@@ -34,14 +38,12 @@ class Motion:
 class Moves:
     def __init__(self, planner: Planner, model: CollisionModel) -> None:
         self.planner, self.model, self.kinematics, self.robot = planner, model, model.kinematics, model.robot
-        self.failed_searches = 0
 
     def free(self, start: Array, goal: Array, situation: Situation) -> Motion:
         try:
             return Motion(self.planner.to_joints(start, goal, situation), situation)
-        except PlanningError:
-            self.failed_searches += 1
-            raise
+        except PlanningError as error:
+            raise SearchError(str(error)) from error
 
     def line(self, start: Array, shift: Array, speed: float, situation: Situation) -> Motion:
         return Motion(self.planner.straight(start, shift, speed, situation), situation, speed)

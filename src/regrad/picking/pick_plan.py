@@ -10,7 +10,7 @@ from regrad.motion.collision import Situation
 from regrad.motion.obstacles import Obstacles
 from regrad.motion.planner import PlanningError, Trajectory
 from regrad.picking.held import HeldObject
-from regrad.picking.moves import APPROACH_SPEED, MIN_APPROACH, Motion, Moves
+from regrad.picking.moves import APPROACH_SPEED, MIN_APPROACH, Motion, Moves, SearchError
 from regrad.picking.place_plan import Load, PlacePlan, PlacePlanner
 from regrad.robots.cell import DropZone
 
@@ -54,4 +54,4 @@ class PickPlanner:
                 return PickPlan(load, moves.free(start, before, open_hand), approach, lift, place)
             except PlanningError as error:
                 failures.append(error)
-        raise failures[0]
+        raise max(failures, key=lambda error: isinstance(error, SearchError))

@@ -27,7 +27,7 @@ from regrad.picking.choice import (
 from regrad.picking.handler import Handler
 from regrad.picking.held import HeldObject
 from regrad.picking.mover import Fault, Mover
-from regrad.picking.moves import Moves
+from regrad.picking.moves import Moves, SearchError
 from regrad.picking.passengers import passengers
 from regrad.picking.pick_plan import PickPlan, PickPlanner
 from regrad.picking.place_plan import PlacePlanner, ZoneFullError
@@ -38,7 +38,7 @@ from regrad.picking.task import Task
 from regrad.robots.cell import CellFile
 
 MAX_ATTEMPTS = 100
-MAX_SEARCHES_EACH, MAX_SEARCHES = 2, 6  # that may fail in one choice, for an object and in all; each takes seconds
+MAX_SEARCHES_EACH, MAX_SEARCHES = 2, 4  # grasps for which a search may fail in one choice, for an object and in all
 
 
 class Picker:
@@ -183,15 +183,14 @@ class Picker:
         for choice in options(scene, task.wanted, task.failures):
             if choice.merit < demand or in_vain.total() >= MAX_SEARCHES:
                 break
-            i, failed_before = choice.object_id, self._moves.failed_searches
-            if in_vain[i] >= MAX_SEARCHES_EACH:
+            if in_vain[i := choice.object_id] >= MAX_SEARCHES_EACH:
                 continue
             try:
                 zones = self._handler.zones(i == task.wanted)
                 return choice, self._planner.plan(self._cell.joints(), choice.grasp, shape_of(i), obstacles, zones)
             except PlanningError as error:
                 unreachable.setdefault(i, str(error))
-                in_vain[i] += self._moves.failed_searches - failed_before
+                in_vain[i] += isinstance(error, SearchError)
             except ZoneFullError:
                 has_room = False
         raise dead_end(scene, task.wanted, task.failures, unreachable) if has_room else ZoneFullError()

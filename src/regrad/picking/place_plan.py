@@ -95,6 +95,13 @@ class PlacePlanner:
                     return PlacePlan(carry, lower, touch_down)
         raise PlanningError(f"no place in the drop zone suits this grasp: {failure}") if failure else ZoneFullError()
 
+    def with_load(self, plan: PlacePlan, start: Array, load: Load) -> PlacePlan:
+        """To the same place with another load, from higher up if that hangs lower."""
+        carrying = replace(plan.carry.situation, held=load.points)
+        _, above = self._moves.way_out(plan.carry.end, UP, carrying, 0)
+        lower = self._moves.line_to(above, plan.lower.end, LIFT_SPEED, replace(carrying, is_contact=True))
+        return PlacePlan(self._moves.free(start, above, carrying), lower, plan.touch_down)
+
     def _down(
         self, start: Array, lowest: Pose, slowly: float, carrying: Situation, placed: Situation
     ) -> tuple[Motion, Motion]:

@@ -100,7 +100,7 @@ class Fingers:
 
     @property
     def position(self) -> float:
-        return float(self._body.qpos @ self._weights)
+        return float(self._weights.dot(self._body.qpos))
 
     @property
     def gap(self) -> float:

@@ -16,6 +16,7 @@ from regrad.sim.workcell import CAMERA, TICK, Workcell
 SETTLE_SECONDS = 0.1
 FINGERS_AT_REST = 1e-4  # m in SETTLE_SECONDS
 MAX_GRIP_SECONDS = 3.0
+GRIP_TOLERANCE = 0.001  # m of gap
 MAX_TRACKING_ERROR = 0.05  # rad at the end of a motion
 
 
@@ -48,10 +49,12 @@ class SimCell:
             Frame(None, self.workcell.capture(with_color=False).depth, CAMERA), self.joints(), self.gap()
         )
 
-    def move(self, trajectory: Trajectory, max_force: float | None = None) -> bool:
+    def move(self, trajectory: Trajectory, max_force: float | None = None, gap: float | None = None) -> bool:
         workcell, has_touched = self.workcell, False
         at_rest = workcell.wrist_force
         workcell.follow(trajectory)
+        if gap is not None:
+            workcell.fingers.command(gap)
         while workcell.is_moving:
             workcell.tick()
             if max_force and not has_touched:
@@ -61,6 +64,8 @@ class SimCell:
         self._wait(SETTLE_SECONDS)
         if not has_touched and np.abs(workcell.joints - trajectory.end).max() > MAX_TRACKING_ERROR:
             raise TaskError(Outcome.MOTION_FAILED, "the arm did not reach the end of its trajectory")
+        if gap is not None and abs(self.gap() - gap) > GRIP_TOLERANCE:
+            self.grip(gap)
         return has_touched
 
     def grip(self, gap: float) -> float:

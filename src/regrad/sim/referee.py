@@ -1,6 +1,7 @@
 """What really happened in a run, from the simulator's truth."""
 
 import json
+import math
 from pathlib import Path
 
 import numpy as np
@@ -11,7 +12,7 @@ from regrad.sim.lifting import DISTURBED
 from regrad.sim.workcell import Workcell
 
 PERIOD = 0.05  # s
-AT_LIMIT = 0.9999
+AT_LIMIT = 0.9999  # PhysX stops a joint at its limits
 
 
 class Referee:
@@ -21,6 +22,8 @@ class Referee:
         self._links = {workcell.robot.links[name] for name, body in robot.bodies.items() if body}
         self._arm = {workcell.robot.links[name] for name, body in robot.bodies.items() if body < TOOL}
         self._anchors = {number: self._world.position(number) for number in self._world.bodies}
+        self._middles = robot.limits.mean(axis=0)
+        self._bounds = AT_LIMIT * np.append(robot.max_speeds, np.ptp(robot.limits, axis=0) / 2)
         self._held: set[int] = set()
         self.disturbed: set[int] = set()
         """Objects that moved over 2 cm while not held. A dropped object is one of them."""
@@ -35,16 +38,14 @@ class Referee:
         self._due = self._workcell.time + PERIOD
         touching = self._world.touching(self._links)
         self.collisions |= {link.name for link, number in touching if link in self._arm or not number}
-        robot, joints = self._workcell.config.robot, self._workcell.joints
-        is_fast = np.abs(self._workcell.joint_speeds) > AT_LIMIT * robot.max_speeds  # PhysX stops a joint at its limits
-        is_far = np.abs(joints - robot.limits.mean(axis=0)) > AT_LIMIT * np.ptp(robot.limits, axis=0) / 2
-        self.has_passed_a_limit |= bool((is_fast | is_far).any())
+        state = np.concatenate([self._workcell.joint_speeds, self._workcell.joints - self._middles])
+        self.has_passed_a_limit |= bool((np.abs(state) > self._bounds).any())
         was_held, self._held = self._held, self._workcell.fingers.pinched(touching)
         for number, anchor in self._anchors.items():
             position = self._world.position(number)
             if number in self._held or number in was_held:
                 self._anchors[number] = position
-            elif np.linalg.norm(position - anchor) > DISTURBED:
+            elif math.dist(position.tolist(), anchor.tolist()) > DISTURBED:
                 self.disturbed.add(number)
 
     def in_zone(self, use: str | None = None) -> set[int]:

@@ -1,6 +1,7 @@
 """Commanding a gripper through whichever of the two action types its controller has."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 from control_msgs.action import GripperCommand, ParallelGripperCommand
@@ -33,8 +34,8 @@ class GripperClient:
         is_ready = self._client and self._client.server_is_ready()
         return [] if is_ready else [f"the controller {self._config.gripper.controller}"]
 
-    def grip(self, gap: float) -> float:
-        """The goal is never cancelled, so that a stop keeps the grip."""
+    def start(self, gap: float) -> Callable[[], float]:
+        """What it returns waits for the fingers to rest. The goal is never cancelled, so a stop keeps the grip."""
         self._check()
         gripper, request = self._config.robot.gripper, self._kind.Goal()
         position, force = gripper.position_at(gap), self._config.grip_force
@@ -46,15 +47,18 @@ class GripperClient:
         self._wait(sent.done, "the gripper's controller")
         if not sent.result().accepted:
             raise TaskError(Outcome.MOTION_FAILED, "the gripper's controller rejected the goal")
+        return partial(self._finish, ask(self._node, sent.result().get_result_async), gap)
+
+    def _finish(self, result: Any, gap: float) -> float:
         # Closing on an object aborts the goal, and some drivers do so while the fingers still move.
-        self._wait(ask(self._node, sent.result().get_result_async).done, "the fingers")
+        self._wait(result.done, "the fingers")
         rested_at, since = self._joints.gap, self._node.now
 
         def is_at_rest() -> bool:
             nonlocal rested_at, since
             if abs(self._joints.gap - rested_at) > AT_REST:
                 rested_at, since = self._joints.gap, self._node.now
-            return self._node.now - since > REST_SECONDS
+            return abs(self._node.now - since) > REST_SECONDS or abs(rested_at - gap) < AT_REST
 
         self._wait(is_at_rest, "the fingers to come to rest")
         return self._joints.gap

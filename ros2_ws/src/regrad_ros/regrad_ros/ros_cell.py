@@ -72,13 +72,18 @@ class RosCell:
             raise TaskError(Outcome.PERCEPTION_FAILED, f"the frame is stale: it was taken {age:.1f} s before the look")
         return messages.scene_of(scene)
 
-    def move(self, trajectory: Trajectory, max_force: float | None = None) -> bool:
-        return self._arm.move(trajectory, max_force)
+    def move(self, trajectory: Trajectory, max_force: float | None = None, gap: float | None = None) -> bool:
+        self._check()
+        fingers = None if gap is None else self._gripper.start(gap)
+        has_touched = self._arm.move(trajectory, max_force)
+        if fingers:
+            fingers()
+        return has_touched
 
     def grip(self, gap: float) -> float:
         if not self._is_releasing:
             self._check()  # after a stop, nothing but a release opens the hand
-        return self._gripper.grip(gap)
+        return self._gripper.start(gap)()
 
     def _check_cancel(self) -> None:
         if self.cancelled.is_set():

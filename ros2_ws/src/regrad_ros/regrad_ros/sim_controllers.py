@@ -7,13 +7,11 @@ from control_msgs.action import FollowJointTrajectory, GripperCommand
 from rclpy.task import Future
 
 from regrad.motion.planner import Trajectory
-from regrad.sim.cell import FINGERS_AT_REST, MAX_GRIP_SECONDS, MAX_TRACKING_ERROR, SETTLE_SECONDS
+from regrad.sim.cell import FINGERS_AT_REST, GRIP_TOLERANCE, MAX_GRIP_SECONDS, MAX_TRACKING_ERROR, SETTLE_SECONDS
 from regrad.sim.workcell import Workcell
 from regrad_ros.controllers import feedback, serve
 from regrad_ros.messages import trajectory_of
 from regrad_ros.running import CellNode
-
-GRIP_TOLERANCE = 0.001  # m of gap
 
 
 class SimControllers:

@@ -12,12 +12,8 @@ LEVER = 0.07  # m from the object's middle at which its weight has halved the sc
 
 
 def geometric_scores(cloud: Cloud, proposals: Proposals, gripper: Gripper) -> Array:
-    centres = np.zeros((max(cloud.members) + 1, 3))
-    for object_id in np.unique(proposals.owners):
-        points = cloud.of(object_id)
-        centres[object_id] = (points.min(axis=0) + points.max(axis=0)) / 2
     position, approach = proposals.poses[:, :3, 3], proposals.poses[:, :3, 2]
-    lever = np.linalg.norm((position - centres[proposals.owners])[:, :2], axis=1)
+    lever = np.linalg.norm((position - cloud.bounds[proposals.owners].mean(axis=1))[:, :2], axis=1)
     # Closing along the line of sight puts a finger behind the object, whose far side is seen only from above.
     sight = unit(position - cloud.table.eye)
     blind = np.abs(np.sum(sight * proposals.poses[:, :3, 1], axis=1)) * (1 - np.sum(sight * approach, axis=1).clip(0))

@@ -9,10 +9,11 @@ from regrad.core.arrays import Array
 from regrad.perception.cloud import Cloud
 from regrad.perception.learned.grasp_inputs import ACROSS, AHEAD, ALONG, KINDS, MEASURES, grasp_inputs
 from regrad.perception.learned.mask_net import Residual, conv_layer
-from regrad.perception.learned.weights import load_weights, tensors
+from regrad.perception.learned.weights import ready, tensors
 from regrad.perception.proposals import Proposals
 from regrad.robots.gripper import Gripper
 
+BATCH = 128  # its layers stay in the cache
 HINTS = 12  # measures of the true shapes in the hand, which are learnt beside the outcome
 
 
@@ -44,9 +45,9 @@ class GraspNet(nn.Module):
 
 class LearnedScorer:
     def __init__(self, folder: Path | None = None) -> None:
-        self._net = load_weights(GraspNet(), "grasps", folder)
+        self._net = ready(GraspNet(), "grasps", folder)
 
     @torch.inference_mode()
     def __call__(self, cloud: Cloud, proposals: Proposals, gripper: Gripper) -> Array:
-        logits, _ = self._net(*tensors(grasp_inputs(cloud, proposals, gripper)))
-        return logits[:, 1].sigmoid().cpu().numpy()  # type: ignore[no-any-return]
+        batches = zip(*(given.split(BATCH) for given in tensors(grasp_inputs(cloud, proposals, gripper))), strict=True)
+        return torch.cat([self._net(*batch)[0][:, 1] for batch in batches]).sigmoid().cpu().numpy()

@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.spatial.distance import cdist
 
 from regrad.core.arrays import Array, unit
 from regrad.core.jit import jit
@@ -13,7 +12,7 @@ from regrad.perception.cloud import Cloud
 
 OBJECT_POINTS = 64
 NEAREST_POINTS, SPREAD_POINTS = 18, 18
-SEARCHED_POINTS = 260
+SEARCHED_POINTS, INDEX_BITS = 260, 9
 MAX_GAP = 0.06  # m between the seen surfaces of a pair that is judged; the contact itself may be hidden
 MAX_HIDDEN_GAP = 0.13  # if one of them hides part of the other
 OBJECT_POINT_FEATURES, PAIR_POINT_FEATURES, OBJECT_FEATURES, PAIR_FEATURES = 8, 22, 14, 13
@@ -59,41 +58,69 @@ def relation_inputs(cloud: Cloud) -> RelationInputs:
         )
         for own, normal, centre in zip(points, normals, centres, strict=True)
     ]
-    outlines = [half_planes(footprint(own).astype(float)) for own in points]
+    outlines = [half_planes(footprint(own)) for own in points]
     reaches = np.where(lengths[1:, 1:].any(axis=2), MAX_HIDDEN_GAP, MAX_GAP)
     box_gaps = np.linalg.norm(np.maximum(lows[:, None] - highs, lows - highs[:, None]).clip(0), axis=2)
-    ends, pair_points, pairs = [], [], []
+    ends, pair_points, overlaps = [], [], []
     for a, b in np.argwhere(np.triu(box_gaps < reaches, 1)):
-        distances = cdist(points[a], points[b], "sqeuclidean")
-        if (gap := distances.min() ** 0.5) < reaches[a, b]:
-            for own, other, nearest in ((a, b, distances.argmin(axis=1)), (b, a, distances.argmin(axis=0))):
-                inward, limits = outlines[other]
-                over = (points[own][:, :2] @ inward.T - limits).min(axis=1)
-                rises = np.array([lows[own] - highs[other], lows[own] - lows[other], highs[own] - highs[other]])[:, 2]
-                ends.append((own, other))
-                pair_points.append(
-                    _pair_points(points[own], normals[own], points[other], normals[other], nearest, over)
+        to_b, to_a, gap = _nearest(points[a].T.copy(), points[b].T.copy())
+        if gap < reaches[a, b]:
+            for own, other, nearest in ((a, b, to_b), (b, a, to_a)):
+                features, over = _pair_points(
+                    points[own], normals[own], points[other], normals[other], nearest, *outlines[other]
                 )
-                pairs.append([
-                    *(centres[other] - centres[own]) / 0.08, *borders[own + 1, other + 1], (over > 0.003).mean(),
-                    (over > -0.01).mean(), np.tanh(over.max() / 0.02), np.tanh(gap / 0.02), *np.tanh(rises / 0.03),
-                ])  # fmt: skip
+                ends.append((own, other))
+                pair_points.append(features)
+                overlaps.append((*over, np.tanh(gap / 0.02)))
+    first, second = np.array(ends, np.int64).reshape(-1, 2).T
+    rises = np.column_stack([(a[first] - b[second])[:, 2] for a, b in ((lows, highs), (lows, lows), (highs, highs))])
+    pairs = np.hstack([
+        (centres[second] - centres[first]) / 0.08, borders[first + 1, second + 1], np.reshape(overlaps, (-1, 4)),
+        np.tanh(rises / 0.03),
+    ])  # fmt: skip
     return RelationInputs(
         np.array(object_points, np.float32), objects.astype(np.float32),
         np.array(pair_points, np.float32).reshape(-1, NEAREST_POINTS + SPREAD_POINTS, PAIR_POINT_FEATURES),
-        np.array(pairs, np.float32).reshape(-1, PAIR_FEATURES), np.array(ends, np.int64).reshape(-1, 2),
+        pairs.astype(np.float32), np.column_stack([first, second]),
     )  # fmt: skip
 
 
 @jit
+def _nearest(first: Array, second: Array) -> tuple[Array, Array, float]:
+    """Of two (3, N) clouds: for each point of either, the other's nearest; and the gap between them."""
+    # A positive float's bits sort as it does, so with the index in the lowest ones a vectorised minimum finds both.
+    xs, ys, zs, row = second[0], second[1], second[2], np.empty(second.shape[1], np.float32)
+    forth, back = np.empty(first.shape[1], np.int32), np.full(len(xs), 2**31 - 1, np.int32)
+    bits, low = row.view(np.int32), np.int32(2**INDEX_BITS - 1)
+    for i in range(len(forth)):
+        x, y, z, least = first[0, i], first[1, i], first[2, i], np.int32(2**31 - 1)
+        for j in range(len(xs)):
+            row[j] = (xs[j] - x) ** 2 + (ys[j] - y) ** 2 + (zs[j] - z) ** 2
+        for j in range(len(xs)):
+            least = min(least, np.int32(bits[j] & ~low | j))
+            back[j] = min(back[j], np.int32(bits[j] & ~low | i))
+        forth[i] = least
+    return forth & low, back & low, float(forth.view(np.float32).min() ** 0.5)
+
+
+@jit
 def _pair_points(
-    points: Array, normals: Array, others: Array, other_normals: Array, nearest: Array, over: Array
-) -> Array:
-    """The points nearest the other object and some from all over, each with what it has of the other near and below."""
-    offsets = others[nearest] - points
-    gaps = np.sqrt((offsets**2).sum(axis=1))
+    points: Array, normals: Array, others: Array, other_normals: Array, nearest: Array, inward: Array, limits: Array
+) -> tuple[Array, tuple[float, float, float]]:
+    """The points nearest the other object and some from all over, each with what it has of the other near and below.
+
+    Also how much of the object is over the other's outline, how much nearly so, and how far it gets.
+    """
+    offsets, gaps, over = np.empty_like(points), np.zeros(len(points)), np.full(len(points), np.inf)
+    for i in range(len(points)):
+        for axis in range(3):
+            offsets[i, axis] = others[nearest[i], axis] - points[i, axis]
+        gaps[i] = (offsets[i, 0] ** 2 + offsets[i, 1] ** 2 + offsets[i, 2] ** 2) ** 0.5
+        for k in range(len(limits)):
+            over[i] = min(over[i], points[i, 0] * inward[k, 0] + points[i, 1] * inward[k, 1] - limits[k])
     order = np.argsort(gaps)
-    centre, other_centre = points.sum(axis=0) / len(points), others.sum(axis=0) / len(others)
+    centre = points[:, 0].mean(), points[:, 1].mean(), points[:, 2].mean()
+    other_centre = others[:, 0].mean(), others[:, 1].mean(), others[:, 2].mean()
     features = np.empty((NEAREST_POINTS + SPREAD_POINTS, PAIR_POINT_FEATURES), np.float32)
     for k, row in enumerate(features):
         i = order[2 * k % len(points)] if k < NEAREST_POINTS else k % len(points)
@@ -111,4 +138,4 @@ def _pair_points(
         row[15], row[16], row[17] = np.tanh(gaps[i] / 0.025), np.tanh(over[i] / 0.02), np.tanh(ahead / 0.02)
         row[18], row[19] = np.tanh(across**0.5 / 0.02), np.tanh(rise / 0.03)
         row[20], row[21] = points[i, 2] / 0.1, np.tanh(points[i, 2] / 0.015)
-    return features
+    return features, ((over > 0.003).mean(), (over > -0.01).mean(), np.tanh(over.max() / 0.02))

@@ -13,7 +13,7 @@ from regrad.perception.learned.join_inputs import join_inputs
 from regrad.perception.learned.joining import Joiner
 from regrad.perception.learned.mask_inputs import pile_inputs
 from regrad.perception.learned.mask_net import MaskNet
-from regrad.perception.learned.weights import load_weights, tensors
+from regrad.perception.learned.weights import ready, tensors
 from regrad.perception.regions import plausible
 from regrad.perception.tabletop import Tabletop
 
@@ -28,7 +28,7 @@ class LearnedSegmenter:
 
 class RegionFinder:
     def __init__(self, folder: Path | None = None) -> None:
-        self._net = load_weights(MaskNet(), "masks", folder)
+        self._net = ready(MaskNet(), "masks", folder)
 
     @torch.inference_mode()
     def regions(self, table: Tabletop) -> tuple[Array, Array, Array]:

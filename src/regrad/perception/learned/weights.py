@@ -34,6 +34,14 @@ def save_weights(net: nn.Module, path: Path) -> None:
     write_atomically(path, save(state, {"regrad_format": FORMAT}))
 
 
+def ready(net: Net, name: str, folder: Path | None = None) -> Net:
+    """Loaded for inference alone: batch norms are folded into their convolutions."""
+    for layers in list(load_weights(net, name, folder).modules()):
+        if isinstance(layers, nn.Sequential) and [*map(type, layers)][:2] == [nn.Conv2d, nn.BatchNorm2d]:
+            layers[0], layers[1] = nn.utils.fuse_conv_bn_eval(*[*layers][:2]), nn.Identity()  # type: ignore[arg-type]
+    return net.to(memory_format=torch.channels_last)  # type: ignore[call-overload,no-any-return]
+
+
 def load_weights(net: Net, name: str, folder: Path | None = None) -> Net:
     """From `folder` if it has this model, and otherwise the released ones."""
     path = (folder or RELEASED) / f"{name}.safetensors"
@@ -48,4 +56,6 @@ def load_weights(net: Net, name: str, folder: Path | None = None) -> Net:
             net.load_state_dict({key: file.get_tensor(key) for key in file.keys()})  # noqa: SIM118
     except (OSError, SafetensorError, RuntimeError) as error:
         raise InputError(f"cannot load {path} as the {name} model: {str(error)[:200]}") from error
+    if not all(values.isfinite().all() for values in net.state_dict().values()):
+        raise InputError(f"{path} holds weights that are not finite; its training diverged")
     return net.to(device()).eval()

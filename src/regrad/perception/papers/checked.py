@@ -68,7 +68,7 @@ def _check(
         xs, ys, zs = local[:count].T
         for opening in openings[::-1]:  # the widest that passes is kept
             floor = deepest_over_plane(origin[2] - TABLE_MARGIN, axes[2], opening, sections)
-            end = min(tip, floor, deepest_tip(local[:count], 0.0, opening, sections, finger_length, MARGIN)[0])
+            end = min(floor, deepest_tip(local[:count], 0.0, opening, sections, finger_length, MARGIN, tip)[0])
             held = (np.abs(xs) < sections[0, 2]) & (np.abs(ys) < opening / 2) & (zs < end)
             counts = np.bincount(near[:count][held], minlength=2)
             if tip - end > MAX_BACK:
