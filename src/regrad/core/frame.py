@@ -1,7 +1,7 @@
 """One RGB-D image and the camera that took it."""
 
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -48,13 +48,10 @@ class Intrinsics:
     def matrix(self) -> Array:
         return np.array([[self.fx, 0, self.cx], [0, self.fy, self.cy], [0, 0, 1]])
 
-    @cached_property
+    @property
     def rays(self) -> Array:
-        """(H, W, 3) directions with z = 1, so that a point is its depth times its ray."""
-        rays = np.ones((self.height, self.width, 3), np.float32)
-        rays[..., 0] = (np.arange(self.width) - self.cx) / self.fx
-        rays[..., 1] = ((np.arange(self.height) - self.cy) / self.fy)[:, None]
-        return rays
+        """(H, W, 3) directions with z = 1, so that a point is its depth times its ray. Read-only."""
+        return _rays(self)
 
     def project(self, points: Array) -> Array:
         """Pixel coordinates (..., 2), column first, of points in the camera's frame."""
@@ -122,6 +119,15 @@ class Frame:
         pixels = self.pixels_of(points)
         seen = self.depth.ravel()[pixels] * (pixels >= 0)
         return np.where(seen > 0, seen - transform(invert(self.T_scene_camera), points)[:, 2], np.nan)
+
+
+@lru_cache(maxsize=4)  # each frame of a camera brings equal intrinsics
+def _rays(camera: Intrinsics) -> Array:
+    rays = np.ones((camera.height, camera.width, 3), np.float32)
+    rays[..., 0] = (np.arange(camera.width) - camera.cx) / camera.fx
+    rays[..., 1] = ((np.arange(camera.height) - camera.cy) / camera.fy)[:, None]
+    rays.flags.writeable = False
+    return rays
 
 
 @jit

@@ -65,6 +65,7 @@ class ScoredProposals:
     ) -> tuple[Proposals, Array, list[SceneObject]]:
         """Candidates and their scores. Only the `refined` objects get the whole effort."""
         _ = cloud.normals, cloud.packed, cloud.bounds  # once, before the threads ask for them
+        ids = sorted(ids, key=lambda i: i not in refined)  # the short jobs last, so that the threads end together
         efforts = [effort if i in refined else COVERED for i in ids]
         found = threaded_map(partial(self._shortlist, cloud), efforts, ids, rng.spawn(len(ids)))
         shortlists, objects = zip(*found, strict=True)
@@ -80,7 +81,7 @@ class ScoredProposals:
                     Proposals.joined([proposals, varied]),
                     np.append(scores, self._scores(cloud, varied)),
                 )
-        return proposals, scores, list(objects)
+        return proposals, scores, sorted(objects, key=lambda found: found.id)
 
     def _shortlist(self, cloud: Cloud, effort: Effort, object_id: int, rng: Generator) -> tuple[Proposals, SceneObject]:
         """The likeliest by geometry, and half at random, since geometry misjudges some good ones."""

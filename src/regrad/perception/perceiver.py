@@ -47,7 +47,7 @@ class Perceiver:
         """
         table = Tabletop(frame, find_plane(frame, self.workspace), self.workspace)
         instances = self.segmenter.segment(table) if instances is None else _checked(instances, frame)
-        if (count := np.count_nonzero(np.bincount(instances.ravel())[1:])) > MAX_OBJECTS:
+        if instances.max() > MAX_OBJECTS and (count := np.count_nonzero(np.unique(instances))) > MAX_OBJECTS:
             raise InputError(f"the frame has {count} objects, and the limit is {MAX_OBJECTS}")
         cloud = Cloud(table, instances)
         graph = self.relation_model.relate(cloud)

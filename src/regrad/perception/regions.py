@@ -12,16 +12,26 @@ MAX_SPREAD = 0.19  # m, root mean square from the middle: that of a 65 cm rod. W
 
 def plausible(table: Tabletop, instances: Array) -> Array:
     """Drop specks, walls and what stands out of bounds, and number the rest from 1."""
-    owned = (instances > 0) & table.seen
-    owners, points = instances[owned], table.points[owned]
-    counts = np.bincount(owners, minlength=instances.max() + 1)
-    areas = np.bincount(owners, (table.frame.depth[owned] / table.frame.intrinsics.fx) ** 2, len(counts))
-    centres = (
-        np.column_stack([np.bincount(owners, axis, len(counts)) for axis in points.T]) / np.maximum(counts, 1)[:, None]
-    )
-    spread = np.bincount(owners, np.sum((points - centres[owners]) ** 2, axis=1), len(counts)) / np.maximum(counts, 1)
-    kept = (areas > MIN_AREA) & (spread < MAX_SPREAD**2) & (centres[:, 2] > 0) & table.is_in_bounds(centres)
-    return np.asarray((np.cumsum(kept) * kept).astype(np.int32)[instances] * table.seen)
+    counts, areas, *sums, squares = _moments(instances, table.points, table.frame.depth, instances.max() + 1).T
+    centres = np.column_stack(sums) / np.maximum(counts, 1)[:, None]
+    spread = squares / np.maximum(counts, 1) - np.sum(centres**2, axis=1)
+    kept = (areas / table.frame.intrinsics.fx**2 > MIN_AREA) & (spread < MAX_SPREAD**2)
+    kept &= (centres[:, 2] > 0) & table.is_in_bounds(centres)
+    return np.asarray((np.cumsum(kept) * kept).astype(np.int32).take(instances) * table.seen)
+
+
+@jit
+def _moments(instances: Array, points: Array, depth: Array, size: int) -> Array:
+    """For each id, the sums over its seen pixels of 1, depth², x, y, z and x² + y² + z²."""
+    sums = np.zeros((size, 6))
+    for v in range(depth.shape[0]):
+        for u in range(depth.shape[1]):
+            i = instances[v, u]
+            if i and depth[v, u] > 0:
+                x, y, z = points[v, u, 0], points[v, u, 1], points[v, u, 2]
+                for k, value in enumerate((np.float32(1), depth[v, u] * depth[v, u], x, y, z, x * x + y * y + z * z)):
+                    sums[i, k] += value
+    return sums
 
 
 @jit

@@ -3,7 +3,7 @@
 import numpy as np
 
 from regrad.core.arrays import Array
-from regrad.core.jit import jit
+from regrad.core.jit import jit, jit_leaf
 from regrad.perception.borders import border_lengths
 from regrad.perception.tabletop import Tabletop
 
@@ -66,20 +66,14 @@ def _between(
 ) -> Array:  # fmt: skip
     """How the two surfaces continue each other, both ways round, and what is seen on lines between them."""
     found, nearest, gaps = np.zeros((len(firsts), 18)), np.zeros(POINTS, np.int64), np.zeros(POINTS)
+    surfaces = np.concatenate((points, normals), axis=2).transpose(0, 2, 1).copy().astype(np.float32)
+    distances = np.empty(POINTS, np.float32)
     for e, row in enumerate(found):
         for side, (a, b) in enumerate(((seconds[e], firsts[e]), (firsts[e], seconds[e]))):
             for i in range(POINTS):
-                gaps[i], level, before = np.inf, 0, 0
-                for j in range(POINTS):
-                    distance, ahead, behind, alike = 0.0, 0.0, 0.0, 0.0
-                    for k in range(3):
-                        step = points[a, i, k] - points[b, j, k]
-                        distance, alike = distance + step**2, alike + normals[a, i, k] * normals[b, j, k]
-                        ahead, behind = ahead + step * normals[b, j, k], behind + step * normals[a, i, k]
-                    level += alike > 0.9 and abs(ahead + behind) < 0.006 + 0.06 * distance**0.5
-                    before += ahead > 0.006 + 0.15 * distance**0.5
-                    if distance < gaps[i]:
-                        gaps[i], nearest[i] = distance, j
+                level, before = _continued(surfaces[a], i, surfaces[b], distances)
+                nearest[i] = distances.argmin() if side else 0
+                gaps[i] = distances[nearest[i]]
                 row[3 * side] += 3 * (level >= 4) / POINTS
                 row[3 * side + 1] += 6 * level / POINTS**2
                 row[3 * side + 2] += 4 * before / POINTS**2
@@ -106,3 +100,17 @@ def _between(
                     row[13 + 3 * kind] += weight * (is_other and 0 < depth[v, u] < far - 0.003)
                     row[14 + 3 * kind] += weight * (depth[v, u] == 0)
     return found
+
+
+@jit_leaf
+def _continued(own: Array, i: int, other: Array, distances: Array) -> tuple[int, int]:
+    """How many of the other's points are level with the i-th, and how many it is in front of. Both are (6, POINTS)."""
+    f, level, before = np.float32, 0, 0
+    px, py, pz, nx, ny, nz = own[0, i], own[1, i], own[2, i], own[3, i], own[4, i], own[5, i]
+    for j in range(POINTS):
+        x, y, z, u, v, w = px - other[0, j], py - other[1, j], pz - other[2, j], other[3, j], other[4, j], other[5, j]
+        distances[j] = square = x * x + y * y + z * z
+        ahead, behind, distance = x * u + y * v + z * w, x * nx + y * ny + z * nz, np.sqrt(square)
+        level += (nx * u + ny * v + nz * w > f(0.9)) & (abs(ahead + behind) < f(0.006) + f(0.06) * distance)
+        before += ahead > f(0.006) + f(0.15) * distance
+    return level, before
