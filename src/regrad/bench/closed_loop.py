@@ -38,6 +38,8 @@ class Result:
     has_collided: bool
     has_passed_a_limit: bool
     needed_picks: int
+    seconds: float
+    """Of simulated time."""
 
 
 _RESULTS = TypeAdapter(list[Result])
@@ -76,6 +78,7 @@ def run_trial(setup: Setup, trial: Trial, name: str, is_blind: bool = False, max
         bool(referee.collisions),
         referee.has_passed_a_limit,
         len(trial.graph.above(target)) + 1 if target else 0,
+        workcell.time,
     )
 
 

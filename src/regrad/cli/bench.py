@@ -105,7 +105,7 @@ def vgn(setup: "Setup", scenes: range, workers: int | None) -> dict[str, Any]:
 
 @_benchmark(30)
 def speed(setup: "Setup", scenes: range, _: int | None) -> dict[str, Any]:
-    """Time perception and planning at 640×480 with twelve objects."""
+    """Time perception, planning, a cold start, the nodes and the closed loop, and Contact-GraspNet if it is here."""
     from regrad.bench.speed import speed_report
 
     return speed_report(setup, progress([scenes.stop, *scenes], "Scenes", len(scenes) + 1))

@@ -12,6 +12,7 @@ from regrad.cli import options
 from regrad.cli.running import progress
 from regrad.core.choices import GraspMethod, Method, RelationMethod
 from regrad.core.errors import InputError
+from regrad.core.processes import for_good
 
 if TYPE_CHECKING:
     from regrad.perception.perceiver import Perceiver
@@ -47,14 +48,15 @@ def perceive(
     weights: options.Weights = None,
 ) -> None:
     """Find the objects, what rests on what, and grasps, in saved frames and recordings."""
-    from regrad.core.methods import Methods
-    from regrad.perception.perceiver import Perceiver
-    from regrad.sensors.sources import Hints, frames_in
-
     paths = _sources(frames or [], depth, color)
-    hints = Hints(color, intrinsics, pose, no_pose, depth_scale, depth_topic, color_topic, info_topic, base_frame)
-    methods = Methods(masks=segmenter, relations=relations, grasps=grasps, weights=weights)
-    batch = _Batch(Perceiver(gripper, methods=methods), out, masks)
+    with for_good():
+        from regrad.core.methods import Methods
+        from regrad.perception.perceiver import Perceiver
+        from regrad.sensors.sources import Hints, frames_in
+
+        hints = Hints(color, intrinsics, pose, no_pose, depth_scale, depth_topic, color_topic, info_topic, base_frame)
+        methods = Methods(masks=segmenter, relations=relations, grasps=grasps, weights=weights)
+        batch = _Batch(Perceiver(gripper, methods=methods), out, masks)
     for path in progress(paths, "Perceiving", len(paths)):
         try:
             for saved in islice(frames_in(path, hints), 0, None, every):

@@ -1,6 +1,7 @@
 """Work spread over threads, and over processes that never outlive this one."""
 
 import ctypes
+import gc
 import logging
 import multiprocessing
 import os
@@ -9,6 +10,7 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ProcessPoolExecutor, ThreadPoolExecutor
 from concurrent.futures.process import BrokenProcessPool
+from contextlib import contextmanager
 from typing import TypeVar
 
 from regrad.core.errors import RegradError
@@ -28,12 +30,25 @@ def end_with_parent() -> None:
     ctypes.CDLL(None).prctl(PR_SET_PDEATHSIG, signal.SIGTERM)
 
 
+@contextmanager
+def for_good() -> Iterator[None]:
+    """Around imports and models that last as long as the process. Searching them for garbage costs a second."""
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.freeze()
+        gc.enable()
+
+
 def parallel_map(function: Callable[[Item], Result], items: Iterable[Item], workers: int | None) -> Iterator[Result]:
     """Results in order. `workers` defaults to all cores; one worker is this process."""
     workers = workers or len(os.sched_getaffinity(0))
-    if workers == 1:
-        yield from map(function, items)
-        return
+    return map(function, items) if workers == 1 else in_processes(function, items, workers)
+
+
+def in_processes(function: Callable[[Item], Result], items: Iterable[Item], workers: int) -> Iterator[Result]:
+    """Each has one thread."""
     os.environ.update(ONE_THREAD)  # workers that each start a thread for every core only slow each other
     pool = ProcessPoolExecutor(workers, multiprocessing.get_context("spawn"), _start_worker)
     try:

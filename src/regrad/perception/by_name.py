@@ -21,22 +21,24 @@ def make_segmenter(methods: Methods) -> Segmenter:
 def make_relation_model(methods: Methods) -> RelationModel:
     if methods.relations == RelationMethod.GEOMETRIC:
         return HeightRule()
-    from regrad.perception.learned.relations import LearnedRelations
+    if methods.relations == RelationMethod.LEARNED:
+        from regrad.perception.learned.relations import LearnedRelations
+
+        return LearnedRelations(methods.weights)
     from regrad.perception.papers.vmrn import VmrnRelations
 
-    if methods.relations == RelationMethod.LEARNED:
-        return LearnedRelations(methods.weights)
     return VmrnRelations(methods.relations, methods.weights)
 
 
 def make_grasp_detector(methods: Methods, gripper: Gripper) -> GraspDetector:
     if methods.grasps == GraspMethod.GEOMETRIC:
         return ScoredProposals(gripper, geometric_scores)
-    from regrad.perception.learned.grasp_scorer import LearnedScorer
+    if methods.grasps == GraspMethod.LEARNED:
+        from regrad.perception.learned.grasp_scorer import LearnedScorer
+
+        return ScoredProposals(gripper, LearnedScorer(methods.weights))
     from regrad.perception.papers.checked import CheckedPoses
     from regrad.perception.papers.gcn import GcnPoses
     from regrad.perception.papers.regnet import RegnetPoses
 
-    if methods.grasps == GraspMethod.LEARNED:
-        return ScoredProposals(gripper, LearnedScorer(methods.weights))
     return CheckedPoses(gripper, (GcnPoses if methods.grasps == GraspMethod.GCN else RegnetPoses)(methods.weights))

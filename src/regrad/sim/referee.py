@@ -30,9 +30,9 @@ class Referee:
         self.collisions: set[str] = set()
         """The links of the arm that touched anything, and those of the hand that touched other than objects."""
         self.has_passed_a_limit = False
-        workcell.observers.append(self._watch)
+        workcell.observers.append(self.watch)
 
-    def _watch(self) -> None:
+    def watch(self) -> None:
         if self._workcell.time < self._due:
             return
         self._due = self._workcell.time + PERIOD

@@ -112,11 +112,11 @@ class Workcell:
         links = [Prop(skin, self.robot.link_pose(name), ROBOT_LABEL) for name, skin in self._skins]
         return [*Layout.of(self.world).props(), *self._zones, *links]
 
-    def capture(self, with_color: bool = True) -> Picture:
+    def capture(self, with_color: bool = True, camera: Intrinsics = CAMERA) -> Picture:
         """What the camera gives: noisy depth in whole millimetres. The labels are for scoring only."""
         self.renderer.set_stage(self.props(), self.lighting)
-        picture = self.renderer.render(self.T_base_camera, CAMERA, with_color)
-        depth, labels = noise.protocol(picture.depth, picture.labels, CAMERA.fx, self._rng)
+        picture = self.renderer.render(self.T_base_camera, camera, with_color)
+        depth, labels = noise.protocol(picture.depth, picture.labels, camera.fx, self._rng)
         millimetres = np.where(depth > 0, np.rint((depth + self.scenario.depth_bias) * 1000), 0)
         return Picture(millimetres.astype(np.uint16), labels, picture.color)
 

@@ -2,13 +2,14 @@
 
 import atexit
 from pathlib import Path
+from typing import Any
 
 from builtin_interfaces.msg import Time
 from geometry_msgs.msg import Point, PointStamped, Vector3, Wrench, WrenchStamped
 from regrad_interfaces import msg as interfaces
 from rosgraph_msgs.msg import Clock as ClockMessage
 from sensor_msgs.msg import CameraInfo, Image, JointState
-from std_msgs.msg import Header
+from std_msgs.msg import Empty, Header
 from std_srvs.srv import Trigger
 from tf2_msgs.msg import TFMessage
 
@@ -23,7 +24,7 @@ from regrad.sim.workcell import CAMERA, TICK, Workcell
 from regrad_ros import isolation, messages
 from regrad_ros.graph import DEMO_PILE
 from regrad_ros.images import image_message
-from regrad_ros.running import LATCHED, CellNode, inside, spin
+from regrad_ros.running import FRAME_WANTED, LATCHED, CellNode, inside, spin
 from regrad_ros.sim_controllers import SimControllers
 
 TICKS_PER_CYCLE = 2  # the clock, the joints and the wrench are published at 60 Hz
@@ -39,9 +40,10 @@ class Bridge(CellNode):
         if self.get_namespace() != isolation.NAMESPACE:
             raise RegradError(f"the bridge runs only in {isolation.NAMESPACE}, so that it cannot pass for a real robot")
         self._domain_lock = isolation.claim(self.context.get_domain_id())
+        self._seed = self.declare_parameter("seed", 0).value
         scenario = self._scenario()
         self._out = Path(self.declare_parameter("out", "out/demo").value)
-        self._workcell, self._cycles = Workcell(self.config, scenario), 0
+        self._workcell, self._cycles, self._frame_due = Workcell(self.config, scenario), 0, 0
         self._referee, self._controllers = Referee(self._workcell), SimControllers(self, self._workcell)
         self._joint_names = self._start_devices()
         self._film = Film(self._workcell) if self.declare_parameter("film", False).value else None
@@ -65,17 +67,17 @@ class Bridge(CellNode):
         self.create_publisher(TFMessage, "tf_static", LATCHED).publish(TFMessage(transforms=[camera_pose]))
         click = PointStamped(header=self._header(base), point=Point(**messages.xyz_fields(scenario.target_point)))
         self.create_publisher(PointStamped, "~/target", LATCHED).publish(click)
+        self.create_subscription(Empty, FRAME_WANTED, lambda _: setattr(self, "_frame_due", 0), 1)
         self.create_service(Trigger, "~/report", self._report)
         self.every(TICKS_PER_CYCLE * TICK, self._cycle)
 
     def _scenario(self) -> Scenario:
-        seed = self.declare_parameter("seed", 0).value
         if (number := self.declare_parameter("benchmark_scene", DEMO_PILE).value) == DEMO_PILE:
-            return demo_scenario(self.config, seed)
+            return demo_scenario(self.config, self._seed)
         from regrad.bench.trials import retrieval_trial
-        from regrad_ros.parity import benchmark_setup
+        from regrad_ros.bench.parity import benchmark_setup
 
-        return retrieval_trial(benchmark_setup(seed), number).scenario
+        return retrieval_trial(benchmark_setup(self._seed), number).scenario
 
     def _start_devices(self) -> set[str]:
         """Put simulated devices behind the cell's own drivers. Returns the joints that no driver reports."""
@@ -108,9 +110,10 @@ class Bridge(CellNode):
         if self._cycles % CYCLES_PER_TF == 0 and self._tf.get_subscription_count():
             self._publish_links()
         if (
-            self._cycles % CYCLES_PER_FRAME == 0
+            self._cycles >= self._frame_due
             and self._depth.get_subscription_count() + self._color.get_subscription_count()
         ):
+            self._frame_due = self._cycles + CYCLES_PER_FRAME
             self._publish_frame()
 
     def _publish_links(self) -> None:
@@ -124,10 +127,13 @@ class Bridge(CellNode):
 
     def _publish_frame(self) -> None:
         picture, header = self._workcell.capture(), self._header(messages.CAMERA_FRAME)
-        self._info.publish(messages.info_message(CAMERA, header))
+        self._send(self._info, messages.info_message(CAMERA, header))
         if picture.color is not None:
-            self._color.publish(image_message(picture.color, header))
-        self._depth.publish(image_message(picture.depth, header))
+            self._send(self._color, image_message(picture.color, header))
+        self._send(self._depth, image_message(picture.depth, header))
+
+    def _send(self, publisher: Any, message: Any) -> None:
+        publisher.publish(message)
 
     def _report(self, _: Trigger.Request, response: Trigger.Response) -> Trigger.Response:
         """Save the simulator's truth and the animation. Succeeds if the target, and only it, was delivered."""

@@ -8,11 +8,12 @@ from typing import Any
 import numpy as np
 from rclpy.qos import QoSProfile, ReliabilityPolicy
 from sensor_msgs.msg import CameraInfo, Image
+from std_msgs.msg import Empty
 
 from regrad.core.errors import InputError
 from regrad.core.frame import Frame
 from regrad_ros import messages
-from regrad_ros.running import CellNode, inside
+from regrad_ros.running import FRAME_WANTED, CellNode, inside
 
 SAME_MOMENT = 0.05  # s between a colour image and its depth
 KEPT_IMAGES = 4
@@ -29,6 +30,7 @@ class CameraTopics:
         self._infos: deque[CameraInfo] = deque(maxlen=1)
         self._subscriptions: dict[str, Any] = {}
         self._has_color = False
+        self._wanted = node.create_publisher(Empty, FRAME_WANTED, 1)
         node.every(0.25, self._subscribe)
 
     def _subscribe(self) -> None:
@@ -55,6 +57,12 @@ class CameraTopics:
     def _receive(self, kept: deque[Any], message: Any) -> None:
         kept.append(message)
         self._node.check_waits()
+
+    def want(self) -> float:
+        """Ask for a frame, and return the time. Those that have come are forgotten, in case the clock has gone back."""
+        self._depths.clear()
+        self._wanted.publish(Empty())
+        return self._node.now
 
     def after(self, moment: float) -> Images | None:
         """The newest depth image that has its colour. Without a colour stream, depth alone will do."""

@@ -75,9 +75,36 @@ def parity(
     as_json: options.Json = False,
 ) -> None:
     """Run the scenes of `regrad bench retrieve` through the nodes and in one process, and compare."""
-    from regrad_ros.parity import parity_report
+    from regrad_ros.bench.parity import parity_report
 
     options.show(parity_report(scenes, seed, out), as_json)
+
+
+@app.command()
+def endurance(
+    picks: Annotated[int, typer.Option(min=1, max=10**6, help="The pile that reaches this many is the last.")] = 1000,
+    seed: Annotated[int, typer.Option(min=0, max=2**31)] = 0,
+    out: Annotated[Path, typer.Option(help="Gets the nodes' log and recordings.")] = Path("out/endurance"),
+    as_json: options.Json = False,
+) -> None:
+    """Pick from pile after pile through one set of nodes, in simulation, and watch their memory."""
+    from regrad_ros.bench.endurance import endurance_report
+
+    options.show(endurance_report(picks, seed, out), as_json)
+
+
+@app.command()
+def faults(
+    only: Annotated[str, typer.Option(help="A pattern for the cases' names, such as 'restart * in carry'.")] = "*",
+    drivers: Annotated[bool, typer.Option("--drivers", help="Go through the FANUC and TRX-S drivers.")] = False,
+    out: Annotated[Path, typer.Option(help="Gets the nodes' log and recordings.")] = Path("out/faults"),
+    as_json: options.Json = False,
+) -> None:
+    """Kill nodes, spoil frames, jump the clock and send bursts of goals in each phase of a pick, in simulation."""
+    from regrad_ros.bench.faults import faults_report
+
+    options.show(report := faults_report("sim_wire" if drivers else "sim", only, out), as_json)
+    raise typer.Exit(bool(report["failed"]))
 
 
 @app.command()

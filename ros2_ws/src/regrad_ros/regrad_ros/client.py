@@ -1,18 +1,14 @@
 """A Python client for the running system."""
 
 import operator
-import os
-import threading
 from collections import deque
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from typing import Any, Self
 
 import numpy as np
-import rclpy
 from geometry_msgs.msg import Point, PointStamped
 from rclpy.action import ActionClient
-from rclpy.executors import SingleThreadedExecutor
-from rclpy.signals import SignalHandlerOptions
 from regrad_interfaces.action import Clear, Retrieve
 from regrad_interfaces.srv import Perceive
 from std_msgs.msg import Header
@@ -23,6 +19,8 @@ from regrad.core.scene import Scene
 from regrad.picking.cell import Phase, Report, Step
 from regrad_ros import isolation, messages
 from regrad_ros.requests import REPLY_TIMEOUT, ask, wait
+from regrad_ros.runs import Run
+from regrad_ros.spinning import SpinningNode
 
 PERCEPTION_TIMEOUT = 120.0  # s; the first look may compile
 SILENCE_TIMEOUT = 600.0  # s without a step
@@ -40,11 +38,9 @@ class Client:
     """
 
     def __init__(self, simulation: bool = False, timeout: float = 30.0, node: Any = None) -> None:
-        self._thread: threading.Thread | None = None
-        self._timeout, self._node = timeout, node or self._start(simulation)
-        if node is None:
-            self._thread = threading.Thread(target=self._spin, daemon=True)
-            self._thread.start()
+        self._own = None if node else SpinningNode(isolation.running_domain() if simulation else None)
+        self._timeout, self._node = timeout, self._own.node if self._own else node
+        self._planner, self._perception, self._seen_by = Run(self._node, "planner"), Run(self._node, "perception"), ""
         self._actions = {
             kind: ActionClient(self._node, kind, f"regrad/{kind.__name__.lower()}") for kind in (Retrieve, Clear)
         }
@@ -59,7 +55,7 @@ class Client:
         reply = self._call("perceive", Perceive.Request(), PERCEPTION_TIMEOUT)
         if reply.outcome.code != Outcome.SUCCESS:
             raise TaskError(Outcome(reply.outcome.code), reply.outcome.message)
-        self._base = reply.scene.header.frame_id
+        self._base, self._seen_by = reply.scene.header.frame_id, self._perception.id
         return messages.scene_of(reply.scene)
 
     def retrieve(self, target: int | Sequence[float], plan_only: bool = False, on_step: OnStep | None = None) -> Report:
@@ -67,6 +63,10 @@ class Client:
         if np.shape(target) == ():
             if not 0 < (number := operator.index(target)) < 2**32:  # type: ignore[arg-type]
                 raise InputError(f"there is no object {target}; ids start at 1")
+            if self._perception.has_changed(self._seen_by):
+                return Report(
+                    Outcome.UNKNOWN_TARGET, "perception has restarted, so ids have changed; look again", (), 0
+                )
             return self._run(Retrieve, Retrieve.Goal(target_id=number, plan_only=plan_only), on_step)
         if np.shape(target) != (3,):
             raise InputError("a target is an id, or a point with x, y and z")
@@ -80,7 +80,7 @@ class Client:
 
     def cancel(self) -> None:
         """Stop the running task, whoever started it. The hand keeps its grip."""
-        self._trigger("stop")
+        self._trigger("stop", REPLY_TIMEOUT)
 
     def release(self) -> None:
         """Open the hand where it is. Whatever it holds falls."""
@@ -90,11 +90,8 @@ class Client:
         self._trigger("zones_emptied")
 
     def close(self) -> None:
-        if thread := self._thread:
-            self._thread = None
-            thread.join()
-            self._node.destroy_node()
-            self._node.context.shutdown()
+        if self._own:
+            self._own.close()
 
     def __enter__(self) -> Self:
         return self
@@ -102,30 +99,14 @@ class Client:
     def __exit__(self, *_: object) -> None:
         self.close()
 
-    def _start(self, simulation: bool) -> Any:
-        context, domain = rclpy.Context(), isolation.running_domain() if simulation else None
-        if domain:
-            # The middleware reads these when it starts; the domain is left alone, for the sake of other clients.
-            os.environ.update({k: v for k, v in isolation.environment(domain).items() if k != "ROS_DOMAIN_ID"})
-        rclpy.init(args=[], context=context, domain_id=domain, signal_handler_options=SignalHandlerOptions.NO)
-        namespace = isolation.NAMESPACE if simulation else "/"
-        node = rclpy.create_node(f"regrad_client_{os.getpid()}", context=context, namespace=namespace)
-        self._executor = SingleThreadedExecutor(context=context)
-        self._executor.add_node(node)
-        return node
-
-    def _spin(self) -> None:
-        while self._thread:
-            self._executor.spin_once(0.05)
-
     def _call(self, name: str, request: Any, timeout: float) -> Any:
         wait(self._services[name].service_is_ready, self._timeout, f"regrad/{name}; are the nodes running?")
         reply = ask(self._node, self._services[name].call_async, request)
         wait(reply.done, timeout, f"an answer from regrad/{name}")
         return reply.result()
 
-    def _trigger(self, name: str) -> None:
-        if not (reply := self._call(name, Trigger.Request(), PERCEPTION_TIMEOUT)).success:
+    def _trigger(self, name: str, timeout: float = PERCEPTION_TIMEOUT) -> None:
+        if not (reply := self._call(name, Trigger.Request(), timeout)).success:
             raise RegradError(reply.message)
 
     def _run(self, kind: Any, request: Any, on_step: OnStep | None) -> Report:
@@ -136,16 +117,21 @@ class Client:
             wait(sent.done, REPLY_TIMEOUT, "the planner to take the goal")
             if not sent.result().accepted:
                 return Report(Outcome.BUSY, "another task is running; cancel it first", (), 0)
-            answer = ask(self._node, sent.result().get_result_async)
+            answer, run = ask(self._node, sent.result().get_result_async), self._planner.id
+
+            def is_gone() -> bool:
+                return self._planner.has_changed(run) or not client.server_is_ready()
+
             while steps or not answer.done():
-                wait(lambda: steps or answer.done() or not client.server_is_ready(), SILENCE_TIMEOUT, "the planner")
+                wait(lambda: steps or answer.done() or is_gone(), SILENCE_TIMEOUT, "the planner")
                 if steps and (step := steps.popleft()) and on_step:
                     on_step(Step(Phase(step.phase), step.message, step.object_id))
-                if not (answer.done() or client.server_is_ready()):
+                if is_gone() and not answer.done():
                     raise TaskError(Outcome.MOTION_FAILED, "the planner has gone")
         except BaseException:  # a script that ends must not leave the arm working
             if self._services["stop"].service_is_ready():
-                self.cancel()
+                with suppress(TaskError):  # a dead planner's services linger, and its watchdog stops the arm
+                    self.cancel()
             raise
         result = answer.result().result
         return Report(

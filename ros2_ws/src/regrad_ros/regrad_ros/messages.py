@@ -6,6 +6,7 @@ import numpy as np
 from builtin_interfaces.msg import Duration, Time
 from geometry_msgs import msg as geometry
 from regrad_interfaces import msg as interfaces
+from scipy.spatial.transform import Rotation
 from sensor_msgs.msg import CameraInfo, Image
 from std_msgs.msg import Header
 from trajectory_msgs.msg import JointTrajectory, JointTrajectoryPoint
@@ -39,15 +40,20 @@ def vector_of(message: geometry.Point | geometry.Vector3) -> Array:
     return np.array([message.x, message.y, message.z])
 
 
-def pose_message(pose: Pose) -> geometry.Pose:
-    return geometry.Pose(
-        position=geometry.Point(**xyz_fields(pose[:3, 3])),
-        orientation=geometry.Quaternion(**xyz_fields(quaternion_of(pose))),
-    )
+def pose_messages(poses: Sequence[Pose]) -> list[geometry.Pose]:
+    """A scene has hundreds, and SciPy takes as long for one as for all."""
+    turns = Rotation.from_matrix(np.array(poses)[:, :3, :3]).as_quat().tolist()
+    return [
+        geometry.Pose(position=geometry.Point(x=a, y=b, z=c), orientation=geometry.Quaternion(x=x, y=y, z=z, w=w))
+        for (a, b, c), (x, y, z, w) in zip(np.array(poses)[:, :3, 3].tolist(), turns, strict=True)
+    ]
 
 
-def pose_of(message: geometry.Pose) -> Pose:
-    return from_quaternion(vector_of(message.position), [*vector_of(message.orientation), message.orientation.w])
+def poses_of(messages: Sequence[geometry.Pose]) -> list[Pose]:
+    poses, turns = np.tile(np.eye(4), (len(messages), 1, 1)), [one.orientation for one in messages]
+    poses[:, :3, :3] = Rotation.from_quat([(q.x, q.y, q.z, q.w) for q in turns]).as_matrix()
+    poses[:, :3, 3] = [vector_of(one.position) for one in messages]
+    return list(poses)
 
 
 def transform_of(message: geometry.Transform) -> Pose:
@@ -75,6 +81,7 @@ def frame_of(color: Image | None, depth: Image, info: CameraInfo, T_base_camera:
 
 def scene_message(scene: Scene, header: Header) -> interfaces.Scene:
     frame, camera = scene.frame, Header(stamp=header.stamp, frame_id=CAMERA_FRAME)
+    *poses, camera_pose = pose_messages([*(g.pose for one in scene.objects for g in one.grasps), frame.T_scene_camera])
     return interfaces.Scene(
         header=header,
         objects=[
@@ -82,7 +89,7 @@ def scene_message(scene: Scene, header: Header) -> interfaces.Scene:
                 id=found.id,
                 centre=geometry.Point(**xyz_fields(scene.centre(found.id))),
                 grasps=[
-                    interfaces.Grasp(pose=pose_message(g.pose), opening=g.opening, width=g.width, score=g.score)
+                    interfaces.Grasp(pose=poses.pop(0), opening=g.opening, width=g.width, score=g.score)
                     for g in found.grasps
                 ],
                 rejection_reasons=list(found.rejected),
@@ -101,21 +108,22 @@ def scene_message(scene: Scene, header: Header) -> interfaces.Scene:
         depth=image_message(frame.depth, camera),
         instances=image_message(scene.instances.astype(np.int32), camera),
         camera_info=info_message(frame.intrinsics, camera),
-        camera_pose=pose_message(frame.T_scene_camera),
+        camera_pose=camera_pose,
     )
 
 
 def scene_of(message: interfaces.Scene) -> Scene:
+    *poses, camera_pose = poses_of([*(g.pose for one in message.objects for g in one.grasps), message.camera_pose])
     objects = tuple(
         SceneObject(
             found.id,
-            tuple(Grasp(pose_of(g.pose), g.opening, g.width, g.score) for g in found.grasps),
+            tuple(Grasp(poses.pop(0), g.opening, g.width, g.score) for g in found.grasps),
             dict(zip(found.rejection_reasons, found.rejection_counts, strict=True)),
             dict(zip(found.blockers, found.blocker_shares, strict=True)),
         )
         for found in message.objects
     )
-    frame = frame_of(message.color, message.depth, message.camera_info, pose_of(message.camera_pose))
+    frame = frame_of(message.color, message.depth, message.camera_info, camera_pose)
     graph = SupportGraph({(relation.upper, relation.lower): relation.probability for relation in message.relations})
     return Scene(frame, np.array(message.plane), image_of(message.instances), objects, graph)
 

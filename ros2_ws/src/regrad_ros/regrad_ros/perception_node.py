@@ -50,7 +50,7 @@ class Perception(CellNode):
         # What queued up during the last look is taken in first.
         await self.until(lambda: self._joints.are_fresh or time.monotonic() > deadline)
         while True:
-            before, asked_at = self._joints.arm, self.now
+            before, asked_at = self._joints.arm, self._camera.want()
             await self.until(lambda since=asked_at: bool(self._camera.after(since)) or time.monotonic() > deadline)  # type: ignore[misc]
             if (images := self._camera.after(asked_at)) is None:
                 raise InputError(

@@ -15,6 +15,7 @@ from regrad_ros.gripper_client import GripperClient
 from regrad_ros.readings import Readings
 from regrad_ros.requests import ask, wait
 from regrad_ros.running import CellNode
+from regrad_ros.runs import Run
 
 STARTUP_TIMEOUT = 60.0  # s
 PERCEPTION_TIMEOUT = 120.0  # the first call may compile
@@ -28,11 +29,12 @@ class RosCell:
         self._arm = ArmClient(node, self._readings, self._check)
         self._gripper = GripperClient(node, self._readings.joints, self._check_cancel)
         self._perception = node.create_client(Perceive, "regrad/perceive")
+        self._perception_run, self._seen_by = Run(node, "perception"), ""
 
     def begin_task(self, needs_everything: bool = True) -> None:
         """Wait for the other nodes. Releasing the hand needs only the gripper."""
         self._readings.begin_task()
-        self._is_releasing = not needs_everything
+        self._is_releasing, self._seen_by = not needs_everything, ""
 
         def awaited() -> list[str]:
             self._check_cancel()
@@ -62,6 +64,11 @@ class RosCell:
 
         def is_over() -> bool:
             self._check()
+            self._seen_by = self._seen_by or self._perception_run.id
+            if self._perception_run.has_changed(self._seen_by) or not self._perception.service_is_ready():
+                raise TaskError(
+                    Outcome.PERCEPTION_FAILED, "the perception node has ended, and with it the objects' ids"
+                )
             return bool(reply.done())
 
         wait(is_over, PERCEPTION_TIMEOUT, "the perception node", Outcome.PERCEPTION_FAILED)

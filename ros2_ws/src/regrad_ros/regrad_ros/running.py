@@ -17,9 +17,13 @@ from rclpy.signals import SignalHandlerOptions
 from rclpy.task import Future
 
 from regrad.core.errors import RegradError
+from regrad.core.processes import for_good
 from regrad.robots.cell import CellFile
+from regrad_ros.runs import announce
 
 LATCHED = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
+FRAME_WANTED = "regrad/frame_wanted"
+"""Perception says here when it begins to wait for a frame, so that a simulated camera need not stream quickly."""
 LATEST = QoSProfile(depth=1, reliability=ReliabilityPolicy.BEST_EFFORT)
 """Hears a publisher of either reliability."""
 
@@ -75,8 +79,10 @@ def spin(make_node: Callable[[], CellNode]) -> None:
     # rclpy's own handlers would close the context before a running motion could be cancelled.
     rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
     try:
-        node, executor = make_node(), SingleThreadedExecutor()
+        with for_good():
+            node, executor = make_node(), SingleThreadedExecutor()
         executor.add_node(node)
+        announce(node)
         while node.exit_status is None:
             executor.spin_once(timeout_sec=0.05)
             if received:

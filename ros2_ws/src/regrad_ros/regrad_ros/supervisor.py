@@ -18,19 +18,12 @@ STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 def run(nodes: Sequence[NodeProcess], output: TextIO | None = None) -> int:
     """Until one of them ends, or a signal comes. Returns the exit status."""
     received: list[int] = []
-    handlers = {stop: signal.signal(stop, lambda number, _: received.append(number)) for stop in STOP_SIGNALS}
+    handlers = {one: signal.signal(one, lambda number, _: received.append(number)) for one in STOP_SIGNALS}
     processes: dict[str, subprocess.Popen[bytes]] = {}
     required = [node.name for node in nodes if node.is_required]
     try:
         for node in nodes:
-            # In a session of its own, a node gets one signal from here, and not a second from the terminal.
-            processes[node.name] = subprocess.Popen(
-                node.command,
-                env=os.environ | node.environment,
-                stdout=output,
-                start_new_session=True,
-                preexec_fn=end_with_parent,
-            )
+            processes[node.name] = start(node, output)
         while not received:
             for name in required:
                 if (status := processes[name].poll()) is not None:
@@ -41,16 +34,28 @@ def run(nodes: Sequence[NodeProcess], output: TextIO | None = None) -> int:
             time.sleep(0.02)
         return 128 + received[0]
     finally:
-        # The planner and its watchdog go first, while they can still reach the controllers to stop the arm.
-        for name in ("planner", "watchdog"):
-            if name in processes:
-                processes[name].terminate()
-        for process in reversed(processes.values()):
-            process.send_signal(signal.SIGINT)  # `ros2 launch` passes only this one on
-            try:
-                process.wait(GRACE_SECONDS)
-            except subprocess.TimeoutExpired:
-                process.kill()
-                process.wait()
-        for stop, handler in handlers.items():
-            signal.signal(stop, handler)
+        stop(processes)
+        for number, handler in handlers.items():
+            signal.signal(number, handler)
+
+
+def start(node: NodeProcess, output: TextIO | None, errors: TextIO | None = None) -> subprocess.Popen[bytes]:
+    """In a session of its own, a node gets one signal from `stop`, and not a second from the terminal."""
+    environment = os.environ | node.environment
+    return subprocess.Popen(
+        node.command, env=environment, stdout=output, stderr=errors, start_new_session=True, preexec_fn=end_with_parent
+    )
+
+
+def stop(processes: dict[str, subprocess.Popen[bytes]]) -> None:
+    # The planner and its watchdog go first, while they can still reach the controllers to stop the arm.
+    for name in ("planner", "watchdog"):
+        if name in processes:
+            processes[name].terminate()
+    for process in reversed(processes.values()):
+        process.send_signal(signal.SIGINT)  # `ros2 launch` passes only this one on
+        try:
+            process.wait(GRACE_SECONDS)
+        except subprocess.TimeoutExpired:
+            process.kill()
+            process.wait()

@@ -1,0 +1,1 @@
+"""Measuring the running nodes, in simulation."""

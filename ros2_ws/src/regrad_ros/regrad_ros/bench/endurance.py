@@ -1,0 +1,55 @@
+"""Many picks through one set of nodes."""
+
+import sys
+import time
+from collections import Counter
+from collections.abc import Iterator
+from itertools import count
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from regrad.picking.cell import Report
+from regrad_ros.bench.rig import Rig
+
+STRETCHES = 5
+
+
+def endurance_report(picks: int, seed: int, out: Path) -> dict[str, Any]:
+    """A node that ends, or a wait in vain, raises. Memory is the median over each fifth of the run."""
+    reports, memory, touched, start = list[Report](), [], 0, time.monotonic()
+    with Rig(out, seed) as rig:
+        rig.set(hurry=True)
+        for tasks, truth in _piles(rig, picks):
+            rig.check()
+            reports += tasks
+            memory.append(rig.memory())
+            touched += bool(truth["collisions"])
+            print(f"{sum(report.attempts for report in reports)} picks, {memory[-1]}", file=sys.stderr, flush=True)
+    stretches = np.array_split(np.arange(len(memory)), min(STRETCHES, len(memory)))
+    return {
+        "picks": sum(report.attempts for report in reports),
+        "piles": len(memory),
+        "minutes": round((time.monotonic() - start) / 60, 1),
+        "endings": dict(Counter(report.outcome.name for report in reports).most_common()),
+        "piles_with_robot_collision": touched,
+        "megabytes": {
+            name: [int(np.median([memory[k][name] for k in part])) for part in stretches] for name in memory[0]
+        },
+    }
+
+
+def _piles(rig: Rig, picks: int) -> Iterator[tuple[list[Report], dict[str, Any]]]:
+    """From each, the lowest object is retrieved, and the rest cleared."""
+    client = rig.client
+    for number in count():
+        rig.set(pile=[number, 0])
+        reports = []
+        for task in (lambda: client.retrieve(client.scene().order[-1]), client.clear):
+            reports.append(task())
+            client.release()
+        yield reports, rig.truth()
+        if (picks := picks - sum(report.attempts for report in reports)) <= 0:
+            return
+        rig.empty()

@@ -1,0 +1,73 @@
+"""What `regrad bench speed` measures through the nodes. It runs this as a program, since the library has no ROS."""
+
+import json
+import sys
+import time
+from itertools import pairwise
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+from regrad_interfaces import msg as interfaces
+from sensor_msgs.msg import Image
+
+from regrad.bench.speed import OBJECTS, Timings
+from regrad.core.frame import Frame
+from regrad.perception.perceiver import Perceiver
+from regrad.picking.cell import Phase
+from regrad_ros.bench.rig import Rig
+from regrad_ros.requests import REPLY_TIMEOUT, wait
+from regrad_ros.running import LATCHED, inside
+
+CLEARED_PILES = 2
+
+
+def nodes_report(scenes: int, seed: int) -> dict[str, Any]:
+    timings = Timings()
+    with TemporaryDirectory() as out, Rig(Path(out), seed) as rig:
+        _time_looks(rig, scenes, timings)
+        rig.set(hurry=True)
+        for number in range(min(CLEARED_PILES, scenes)):
+            _time_pauses(rig, number, timings)
+        return timings.report() | {"perception_node_mb": rig.memory()["perception"]}
+
+
+def _time_looks(rig: Rig, scenes: int, timings: Timings) -> None:
+    perceiver, frames, arrivals = Perceiver(rig.config.gripper.model, rig.config.workspace), [], []
+    listeners = [
+        rig.node.create_subscription(kind, topic, lambda _, times=times: times.append(time.monotonic()), qos, raw=True)
+        for kind, topic, qos, times in (
+            (Image, inside(rig.config.camera.depth_topic), 2, frames),
+            (interfaces.Scene, "regrad/scene", LATCHED, arrivals),
+        )
+    ]
+    for number in (scenes, *range(scenes)):
+        rig.set(pile=[number, OBJECTS])
+        asked_at, heard = time.monotonic(), len(arrivals)
+        with timings.of("perceive_service"):
+            seen = rig.client.scene().frame
+        wait(lambda heard=heard: len(arrivals) > heard, REPLY_TIMEOUT, "the scene")  # type: ignore[misc]
+        timings.add("camera_to_scene", arrivals[-1] - next(moment for moment in frames if moment > asked_at))
+        with timings.of("library_beside_nodes"):
+            perceiver.perceive(Frame(seen.color, seen.depth, seen.intrinsics, seen.T_base_camera))
+        timings.add("node_overhead", timings.last("camera_to_scene") - timings.last("library_beside_nodes"))
+        with timings.of("plan_only_action"):
+            rig.client.clear(plan_only=True)
+    for listener in listeners:
+        rig.node.destroy_subscription(listener)
+
+
+def _time_pauses(rig: Rig, number: int, timings: Timings) -> None:
+    """From the arm's last motion before each pick is announced to its first after."""
+    picks: list[float] = []
+    rig.set(pile=[number, OBJECTS])
+    rig.client.clear(on_step=lambda step: picks.append(time.monotonic()) if step.phase == Phase.PICK else None)
+    for before, after in pairwise(list(rig.moved_at)):
+        if any(before < moment < after for moment in picks[1:]):
+            timings.add("standing_still", after - before)
+    rig.client.release()
+    rig.empty()
+
+
+if __name__ == "__main__":
+    print(json.dumps(nodes_report(*map(int, sys.argv[1:]))))
