@@ -108,7 +108,13 @@ class Frame:
 
     def pixels_of(self, points: Array) -> Array:
         """The flat index of the pixel that shows each point (N, 3) of the scene, or -1 if it is out of view."""
-        local = transform(invert(self.T_scene_camera), points)
+        return self._pixels(transform(self._T_camera_scene, points))
+
+    @cached_property
+    def _T_camera_scene(self) -> Pose:
+        return invert(self.T_scene_camera)
+
+    def _pixels(self, local: Array) -> Array:
         columns, rows = np.rint(self.intrinsics.project(np.maximum(local, (-np.inf, -np.inf, 1e-6)))).T
         height, width = self.depth.shape
         is_in_view = (columns >= 0) & (columns < width) & (rows >= 0) & (rows < height)
@@ -116,9 +122,9 @@ class Frame:
 
     def beyond(self, points: Array) -> Array:
         """How far past each point the camera sees: negative if it is hidden, and NaN where there is no reading."""
-        pixels = self.pixels_of(points)
+        pixels = self._pixels(local := transform(self._T_camera_scene, points))
         seen = self.depth.ravel()[pixels] * (pixels >= 0)
-        return np.where(seen > 0, seen - transform(invert(self.T_scene_camera), points)[:, 2], np.nan)
+        return np.where(seen > 0, seen - local[:, 2], np.nan)
 
 
 @lru_cache(maxsize=4)  # each frame of a camera brings equal intrinsics
@@ -152,13 +158,14 @@ def _depth_in_metres(depth: Array, check_unit: bool) -> Array:
             f"each side must be {MIN_IMAGE_SIDE} to {MAX_IMAGE_SIDE} pixels"
         )
     is_metres = depth.dtype.kind == "f"
-    metres = depth.astype(np.float32) / np.float32(1 if is_metres else 1000)
+    metres = np.divide(depth, 1 if is_metres else 1000, dtype=np.float32, order="C")
     seen = np.isfinite(metres) & (metres > 0)
     if not seen.any():
         raise InputError("the depth image is empty: no pixel has a reading")
     metres[~seen] = 0
-    readings = metres[seen]
-    median = np.median(readings[:: 1 + len(readings) // 5000])
+    step = 1 + np.count_nonzero(seen) // 5000 | 1  # odd, so that it does not keep to a few columns
+    readings = metres.ravel()[::step][seen.ravel()[::step]]
+    median = np.median(readings if len(readings) else metres[seen])
     if check_unit and not PLAUSIBLE_DEPTH[0] <= median <= PLAUSIBLE_DEPTH[1]:
         raise InputError(
             f"read as {'metres' if is_metres else 'millimetres'}, the median depth is {median:.3g} m, outside "

@@ -30,6 +30,11 @@ def end_with_parent() -> None:
     ctypes.CDLL(None).prctl(PR_SET_PDEATHSIG, signal.SIGTERM)
 
 
+def return_memory() -> None:
+    """Hand freed memory back to Linux. glibc keeps what lies between blocks that are in use."""
+    ctypes.CDLL(None).malloc_trim(0)
+
+
 @contextmanager
 def for_good() -> Iterator[None]:
     """Around imports and models that last as long as the process. Searching them for garbage costs a second."""

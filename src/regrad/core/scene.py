@@ -73,13 +73,13 @@ class Scene:
 
     @cached_property
     def _points(self) -> dict[int, Array]:
-        seen = (self.instances > 0) & (self.frame.depth > 0)
-        points, owners = self.frame.points[seen], self.instances[seen]
-        return {i: points[owners == i] for i in self.ids}
+        seen = np.flatnonzero((self.instances > 0) & (self.frame.depth > 0))
+        points, owners = self.frame.points.reshape(-1, 3), self.instances.ravel()[seen]
+        return {i: points.take(seen[owners == i], axis=0) for i in self.ids}
 
     def centre(self, object_id: int) -> Array:
         """The mean of the object's visible surface."""
-        return np.asarray(self.points(object_id).mean(axis=0, dtype=float))
+        return np.array([values.mean(dtype=float) for values in self.points(object_id).T])
 
     @cached_property
     def order(self) -> list[int]:
@@ -100,7 +100,7 @@ class Scene:
             replace(found, id=new_ids[found.id], blockers={new_ids[i]: share for i, share in found.blockers.items()})
             for found in sorted(self.objects, key=lambda found: new_ids[found.id])
         ]
-        return Scene(self.frame, self.plane, lookup[self.instances], tuple(objects), SupportGraph(edges))
+        return Scene(self.frame, self.plane, lookup.take(self.instances), tuple(objects), SupportGraph(edges))
 
     def moved(self, T_new_old: Pose) -> "Scene":
         """The same scene in another frame."""

@@ -87,10 +87,10 @@ def _refined(points: Array, inliers: Mask, tolerance: Array, eye: Array) -> tupl
     plane, closer = np.empty(4), np.empty_like(inliers)
     for share in (1.0, 1.0, 0.7, 0.7):
         total, centre, moments = 0.0, np.zeros(3), np.zeros((3, 3))
-        for i in np.flatnonzero(inliers):
-            weight = 1 / tolerance[i] ** 2
+        for i in range(len(points)):
+            weight = inliers[i] / tolerance[i] ** 2
             total += weight
-            for a in range(3):
+            for a in range(3 * inliers[i]):
                 centre[a] += weight * points[i, a]
                 for b in range(3):
                     moments[a, b] += weight * points[i, a] * points[i, b]

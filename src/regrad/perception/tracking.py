@@ -6,10 +6,10 @@ from itertools import count
 
 import numpy as np
 from scipy.optimize import linear_sum_assignment
-from scipy.spatial import KDTree
 
 from regrad.core.arrays import Array, one_per_voxel
 from regrad.core.frame import Frame
+from regrad.core.jit import jit
 from regrad.core.scene import Scene
 
 SPACING = 0.006  # m
@@ -33,15 +33,30 @@ class _Track:
     missed: int = 0
 
     @cached_property
-    def tree(self) -> KDTree:
-        return KDTree(self.points)
+    def columns(self) -> Array:
+        return np.ascontiguousarray(self.points.T, np.float32)
 
     @cached_property
-    def bounds(self) -> Array:
-        return np.array([self.points.min(axis=0), self.points.max(axis=0)])
+    def centre(self) -> Array:
+        return np.asarray(self.columns.mean(axis=1))
 
-    def share_on(self, other: "_Track") -> float:
-        return float(np.isfinite(other.tree.query(self.points, distance_upper_bound=SAME_SURFACE)[0]).mean())
+
+@jit
+def _share_on(own: Array, other: Array) -> float:
+    """The share of the points (3, N) that are on the other's surface. For a few hundred, this beats building a tree."""
+    xs, ys, zs, count = other[0], other[1], other[2], 0
+    left, right, near, far = (
+        xs.min() - SAME_SURFACE,
+        xs.max() + SAME_SURFACE,
+        ys.min() - SAME_SURFACE,
+        ys.max() + SAME_SURFACE,
+    )
+    for i in range(own.shape[1]):
+        x, y, z, is_on = own[0, i], own[1, i], own[2, i], False
+        for j in range(len(xs) if left < x < right and near < y < far else 0):
+            is_on |= (xs[j] - x) ** 2 + (ys[j] - y) ** 2 + (zs[j] - z) ** 2 < np.float32(SAME_SURFACE**2)
+        count += is_on
+    return float(count / own.shape[1])
 
 
 def seen_through(points: Array, frame: Frame) -> float:
@@ -91,19 +106,20 @@ def _track_of(scene: Scene, object_id: int, before: Frame | None) -> _Track:
         shades = np.column_stack(
             [pixels[:, :2] / (pixels.sum(axis=1, keepdims=True) + 30) * 3 - 0.5, pixels.max(1) / 400]
         )
-        colors = np.histogramdd(shades.clip(0, 1), COLOR_LEVELS, [(0, 1)] * 3)[0] / len(points)
+        bins = (shades * COLOR_LEVELS).clip(0, COLOR_LEVELS - 1).astype(int) @ COLOR_LEVELS ** np.arange(3)
+        colors = np.bincount(bins, minlength=COLOR_LEVELS**3) / len(points)
     return _Track(points, colors, before is not None and seen_through(points, before) > MIN_ARRIVED)
 
 
 def _likeness(new: _Track, old: _Track) -> float:
     """At least MIN_OVERLAP for the same surface in the same place; less for a look-alike nearby; else zero."""
-    if (new.bounds[0] < old.bounds[1] + SAME_SURFACE).all() and (old.bounds[0] < new.bounds[1] + SAME_SURFACE).all():
-        shares = new.share_on(old), old.share_on(new)
-        if max(shares) > 0.5 and min(shares) > 0.1:
-            return MIN_OVERLAP + sum(shares)
+    if (share := _share_on(new.columns, old.columns)) > 0.1:
+        back = _share_on(old.columns, new.columns)
+        if max(share, back) > 0.5 and back > 0.1:
+            return MIN_OVERLAP + share + back
     if old.missed or not new.has_arrived or abs(np.log(len(new.points) / len(old.points))) > np.log(MAX_SIZE_RATIO):
         return 0.0
-    shift = np.linalg.norm(new.points.mean(axis=0) - old.points.mean(axis=0))
+    shift = np.linalg.norm(new.centre - old.centre)
     if new.colors is None or old.colors is None:
         return MIN_OVERLAP / 2 * bool(shift < MAX_PLAIN_SHIFT)
     return MIN_OVERLAP / 2 * bool(shift < MAX_SHIFT and np.minimum(new.colors, old.colors).sum() > MIN_SHARED_COLOR)

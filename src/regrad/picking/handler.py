@@ -3,7 +3,8 @@
 from collections.abc import Callable
 
 from regrad.core.arrays import Array
-from regrad.core.poses import transform
+from regrad.core.errors import Outcome, TaskError
+from regrad.core.poses import invert, transform
 from regrad.core.scene import Scene
 from regrad.motion.planner import PlanningError
 from regrad.picking.aloft import seen_aloft
@@ -12,6 +13,7 @@ from regrad.picking.mover import Fault, Mover
 from regrad.picking.pick_plan import PickPlan
 from regrad.picking.place_plan import Load, PlacePlan, PlacePlanner, ZoneFullError
 from regrad.picking.surroundings import Surroundings
+from regrad.picking.target import Target
 from regrad.picking.task import Task
 from regrad.picking.trial_lift import RISE, companions
 from regrad.robots.cell import CellFile, DropZone
@@ -40,13 +42,18 @@ class Handler:
         taken_at = self._cell.joints()
         if fault := self._try_lift(scene, i, plan, task, taken_at) or self._mover.lift(plan, taken_at):
             return fault
-        load, place = self._as_seen(scene, plan, self.zones(is_target))
+        load, place = self._as_seen(scene, plan, self.zones(is_target), task.target if is_target else None)
         if fault := self._mover.carry(place):
             return fault
         # From over the drop zone, a fixed camera can tell whether the hand has the right thing.
         if task.target and is_target and not self._config.has_wrist_camera:
-            is_target = not task.target.is_still_there(self._cell.look())
-            if not is_target:
+            pile = self._cell.look()
+            is_there = task.target.is_still_there(pile)
+            if not is_there and task.target.may_have_fallen(pile):
+                message = "what is in the hand may not be the target, since something like it has fallen in the pile"
+                raise TaskError(Outcome.TARGET_LOST, message)
+            if is_there:
+                is_target = False
                 self._on_step(Step(Phase.CHECK, f"the target is still in the pile, so object {i} is not it", i))
                 place = self._placer.plan(self._cell.joints(), load, self._around.obstacles, self.zones(False))
                 if fault := self._mover.carry(place):
@@ -72,14 +79,16 @@ class Handler:
         """Not in clearing, where everything is to move anyway."""
         return bool(task.target) and self._config.safety.trial_lifts and not self._config.has_wrist_camera
 
-    def _as_seen(self, scene: Scene, plan: PickPlan, zones: list[DropZone]) -> tuple[Load, PlacePlan]:
+    def _as_seen(
+        self, scene: Scene, plan: PickPlan, zones: list[DropZone], target: Target | None
+    ) -> tuple[Load, PlacePlan]:
         """In the air, an object shows what the pile hid of it, and how it has swung. Plan again if that matters."""
         if self._config.has_wrist_camera:
             return plan.load, plan.place
-        load, obstacles = (
-            seen_aloft(plan.load, scene.frame, self._cell.glance(), self._mover.flange),
-            self._around.obstacles,
-        )
+        aloft, flange, obstacles = self._cell.glance(), self._mover.flange, self._around.obstacles
+        load = seen_aloft(plan.load, scene.frame, aloft, flange)
+        if target:
+            target.note_lift(aloft, flange @ invert(load.T_base_flange))
         if load is plan.load:
             return load, plan.place
         try:

@@ -60,6 +60,14 @@ class Mover:
                 self._cell.grip(0)
         return bool(self.is_gripping) and self._cell.gap() > closed + EMPTY_GAP
 
+    def closes_on_something(self) -> bool:
+        """A light thing can stay wedged in the open fingers. If none has, they open again."""
+        gap, self.is_gripping = self._cell.gap(), True
+        self._cell.grip(0)
+        if not self.is_holding():
+            self.open(gap)
+        return self.is_gripping
+
     def open(self, gap: float) -> None:
         self._cell.grip(gap)
         self.is_gripping = False

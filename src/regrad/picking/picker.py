@@ -124,15 +124,22 @@ class Picker:
             others = [] if isinstance(result, Fault) else passengers(before, scene, i)
             note = f"object {others[0]} has left the pile with object {i}" if others else ""
             if task.target and result is True:
-                if task.target.is_still_there(scene):
-                    message = "something was delivered, but the target is still in the pile"
-                    raise TaskError(Outcome.TARGET_LOST, message)
-                if others:
-                    raise TaskError(Outcome.SECOND_OBJECT, f"the target was delivered, but {note}")
+                self._confirm(task.target, scene, note)
                 return f"delivered object {i}"
             if others:
                 self.on_step(Step(Phase.CHECK, note, others[0]))
         return "no object is left in view"
+
+    def _confirm(self, target: Target, scene: Scene, passenger: str) -> None:
+        """After a delivery, raise whatever speaks against a success."""
+        if target.is_still_there(scene) or (self.config.has_wrist_camera and target.may_have_fallen(scene)):
+            raise TaskError(
+                Outcome.TARGET_LOST, "something was delivered, but the target seems to be still in the pile"
+            )
+        if self._mover.closes_on_something():
+            raise TaskError(Outcome.HAND_NOT_EMPTY, "the target has stayed on the hand; take it and call release")
+        if passenger:
+            raise TaskError(Outcome.SECOND_OBJECT, f"the target was delivered, but {passenger}")
 
     def look(self, task: Task, retry: int = 0) -> Scene:
         """A fixed camera needs only the arm out of its way. One on the wrist goes through the poses in turn."""

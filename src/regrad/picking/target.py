@@ -4,12 +4,13 @@ from dataclasses import replace
 
 import numpy as np
 
-from regrad.core.arrays import Array
+from regrad.core.arrays import Array, Pose
 from regrad.core.errors import Outcome, TaskError
 from regrad.core.frame import Frame
 from regrad.core.graph import SupportGraph
-from regrad.core.poses import UP
+from regrad.core.poses import UP, transform
 from regrad.core.scene import Scene
+from regrad.perception.tracking import MIN_ARRIVED, seen_through
 
 POINT_TOLERANCE = 0.02  # m between a given point and the surface that it means
 PATCH = 0.007  # m, its radius
@@ -20,6 +21,7 @@ SETTLED = 0.03  # m that it may rock or sink when a load comes off it
 SAME_SHADE = 0.06  # in a channel's share of the brightness, which a shadow hardly changes
 DARK = 10  # of 255; keeps the noise of black things from being a colour
 SEEN_SHARE = 0.3  # of the patch, for a sighting to count
+ALIKE_SHARE = 0.15  # of an object's surface; a print has several shades
 COVER_REACH = 0.015
 NO_MASK = -1
 """The id of a target of which too little is seen for a mask."""
@@ -36,7 +38,8 @@ class Target:
         self._name, self.id = name, NO_MASK
         self._patch = np.zeros((0, 3))
         self._others: set[int] = set()
-        self._has_lagged = False
+        self._has_lagged = self._is_in_hand = False
+        self._frame: Frame | None = None
         self._shade: Array | None = None
         self._is_own: dict[int, bool] = {}
         """For each id so far, whether it was the target's when it first appeared."""
@@ -57,7 +60,9 @@ class Target:
             return replace(scene, graph=SupportGraph({**scene.graph.probabilities, (cover, self.id): 1.0}))
         else:
             raise TaskError(Outcome.TARGET_LOST, "the target has moved, and no object in view is surely it")
-        self._others, self._shade = set(scene.ids) - {self.id}, self._shade_in(scene)
+        self._others = set(scene.ids) - {self.id}
+        self._shade = None if scene.frame.color is None else np.median(_shades(scene.frame, self._patch), axis=0)
+        self._frame, self._is_in_hand = scene.frame, False
         self._is_own = {i: i == self.id for i in scene.ids} | self._is_own
         return scene
 
@@ -73,6 +78,22 @@ class Target:
         misses = misses[np.isfinite(misses)]
         self._has_lagged = len(misses) > SEEN_SHARE * len(self._patch) and bool(np.median(np.abs(misses)) > rise / 2)
 
+    def note_lift(self, aloft: Frame, motion: Pose) -> None:
+        """Whether the patch is seen where the hand's motion should have taken it."""
+        self._is_in_hand = (np.abs(aloft.beyond(transform(motion, self._patch))) < NUDGED).mean() > SEEN_SHARE
+
+    def may_have_fallen(self, scene: Scene) -> bool:
+        """Off an object that shared its mask: it was not seen in the hand, and something like it has turned up."""
+        strangers = [scene.points(i) for i in scene.ids if i not in self._others]
+        arrivals = [points for points in strangers if self._frame and seen_through(points, self._frame) > MIN_ARRIVED]
+        return not self._is_in_hand and any(self._alike(scene, points).mean() > ALIKE_SHARE for points in arrivals)
+
+    def _alike(self, scene: Scene, points: Array) -> Array:
+        """Which points have the patch's shade. Without colour, all may."""
+        if scene.frame.color is None or self._shade is None:
+            return np.ones(len(points), bool)
+        return np.asarray(np.abs(_shades(scene.frame, points) - self._shade).max(axis=1) < SAME_SHADE)
+
     def is_still_there(self, scene: Scene) -> bool:
         """After a pick that was meant for it. It is, if its mask had merged with another object's."""
         shift, owner = self._sighting(scene)
@@ -80,19 +101,8 @@ class Target:
         return bool(
             (abs(shift) < UNMOVED and is_raised)
             or (abs(shift) < NUDGED and owner and owner not in self._others)
-            or (abs(shift) < SETTLED and owner and self._has_lagged and self._looks_the_same(scene))
+            or (abs(shift) < SETTLED and owner and self._has_lagged and self._alike(scene, self._patch).mean() > 0.5)
         )
-
-    def _looks_the_same(self, scene: Scene) -> bool:
-        """Without colour, it may."""
-        shade = self._shade_in(scene)
-        return shade is None or self._shade is None or bool(np.abs(shade - self._shade).max() < SAME_SHADE)
-
-    def _shade_in(self, scene: Scene) -> Array | None:
-        if scene.frame.color is None:
-            return None
-        color = np.median(scene.frame.color.reshape(-1, 3)[scene.frame.pixels_of(self._patch)], axis=0) + DARK
-        return np.asarray(color / color.sum())
 
     def _find(self, scene: Scene) -> None:
         if isinstance(self._name, int):
@@ -126,6 +136,12 @@ class Target:
             return np.nan, 0
         owners = scene.instances.ravel()[scene.frame.pixels_of(self._patch[is_read])]
         return float(np.median(beyond[is_read])), int(np.bincount(owners).argmax())
+
+
+def _shades(frame: Frame, points: Array) -> Array:
+    """Each channel's share of the brightness."""
+    colors = np.reshape(frame.color, (-1, 3))[frame.pixels_of(points)] + np.float32(DARK)  # type: ignore[arg-type]
+    return np.asarray(colors / colors.sum(axis=1, keepdims=True))
 
 
 def _patch_at(surface: Array, point: Array) -> Array:

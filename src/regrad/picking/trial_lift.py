@@ -71,13 +71,13 @@ class Trials:
     _parts: set[Edge] = field(default_factory=set)
 
     def objections(self, scene: Scene, picked: int, moved: list[Companion], target: int | None) -> list[int]:
-        """The companions for which the object must go back. One that cannot go first objects only once: it carries
-        the picked object in turn, or is a part of it. A part of the target is never carried off with another."""
+        """The companions for which the object must go back. One that carries it in turn objects only once. So does
+        one that seems a part of the target; other objects' parts go along, but the target never with another."""
         found = []
         for other in moved:
             edge = (other.id, picked)
             if other.may_be_part:
-                is_borne = edge in self._parts and other.id != target
+                is_borne = other.id != target and (edge in self._parts or picked != target)
                 self._parts.add(edge)
             else:
                 is_borne = edge in self.edges and picked in scene.graph.above(other.id)

@@ -40,13 +40,12 @@ def vector_of(message: geometry.Point | geometry.Vector3) -> Array:
     return np.array([message.x, message.y, message.z])
 
 
-def pose_messages(poses: Sequence[Pose]) -> list[geometry.Pose]:
-    """A scene has hundreds, and SciPy takes as long for one as for all."""
+def write_poses(poses: Sequence[Pose], messages: Sequence[geometry.Pose]) -> None:
+    """A scene has hundreds. SciPy takes as long for one as for all, and a message is quicker to fill than to make."""
     turns = Rotation.from_matrix(np.array(poses)[:, :3, :3]).as_quat().tolist()
-    return [
-        geometry.Pose(position=geometry.Point(x=a, y=b, z=c), orientation=geometry.Quaternion(x=x, y=y, z=z, w=w))
-        for (a, b, c), (x, y, z, w) in zip(np.array(poses)[:, :3, 3].tolist(), turns, strict=True)
-    ]
+    for message, position, turn in zip(messages, np.array(poses)[:, :3, 3].tolist(), turns, strict=True):
+        p, q = message.position, message.orientation
+        (p.x, p.y, p.z), (q.x, q.y, q.z, q.w) = position, turn
 
 
 def poses_of(messages: Sequence[geometry.Pose]) -> list[Pose]:
@@ -81,17 +80,13 @@ def frame_of(color: Image | None, depth: Image, info: CameraInfo, T_base_camera:
 
 def scene_message(scene: Scene, header: Header) -> interfaces.Scene:
     frame, camera = scene.frame, Header(stamp=header.stamp, frame_id=CAMERA_FRAME)
-    *poses, camera_pose = pose_messages([*(g.pose for one in scene.objects for g in one.grasps), frame.T_scene_camera])
-    return interfaces.Scene(
+    message = interfaces.Scene(
         header=header,
         objects=[
             interfaces.SceneObject(
                 id=found.id,
                 centre=geometry.Point(**xyz_fields(scene.centre(found.id))),
-                grasps=[
-                    interfaces.Grasp(pose=poses.pop(0), opening=g.opening, width=g.width, score=g.score)
-                    for g in found.grasps
-                ],
+                grasps=[interfaces.Grasp(opening=g.opening, width=g.width, score=g.score) for g in found.grasps],
                 rejection_reasons=list(found.rejected),
                 rejection_counts=list(found.rejected.values()),
                 blockers=list(found.blockers),
@@ -108,8 +103,12 @@ def scene_message(scene: Scene, header: Header) -> interfaces.Scene:
         depth=image_message(frame.depth, camera),
         instances=image_message(scene.instances.astype(np.int32), camera),
         camera_info=info_message(frame.intrinsics, camera),
-        camera_pose=camera_pose,
     )
+    write_poses(
+        [frame.T_scene_camera, *(grasp.pose for found in scene.objects for grasp in found.grasps)],
+        [message.camera_pose, *(grasp.pose for found in message.objects for grasp in found.grasps)],
+    )
+    return message
 
 
 def scene_of(message: interfaces.Scene) -> Scene:

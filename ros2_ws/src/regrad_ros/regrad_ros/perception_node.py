@@ -9,6 +9,7 @@ from std_msgs.msg import Header
 
 from regrad.core.errors import InputError, Outcome, TaskError
 from regrad.core.frame import Frame
+from regrad.core.processes import return_memory
 from regrad.core.scene import Scene
 from regrad.perception.perceiver import Perceiver
 from regrad.picking.eyes import Eyes
@@ -19,6 +20,7 @@ from regrad_ros.running import LATCHED, CellNode, spin
 from regrad_ros.transforms import Transforms
 
 FRAME_TIMEOUT = 10.0  # s
+TRIM_PERIOD = 1.0  # s
 STILL = 0.003  # rad that a joint may move between the request and the frame
 
 
@@ -32,6 +34,7 @@ class Perception(CellNode):
         self._scenes = self.create_publisher(interfaces.Scene, "regrad/scene", LATCHED)
         self.create_service(Perceive, "regrad/perceive", self._perceive, callback_group=ReentrantCallbackGroup())
         self.every(0.02, self.check_waits)
+        self.every(TRIM_PERIOD, return_memory)
 
     async def _perceive(self, request: Perceive.Request, response: Perceive.Response) -> Perceive.Response:
         try:

@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 
@@ -14,6 +15,7 @@ from regrad.perception.proposals import Proposals
 from regrad.robots.gripper import Gripper
 
 BATCH = 128  # its layers stay in the cache
+PADDING = 8  # torch compiles and keeps kernels for every size of batch that it meets
 HINTS = 12  # measures of the true shapes in the hand, which are learnt beside the outcome
 
 
@@ -49,5 +51,8 @@ class LearnedScorer:
 
     @torch.inference_mode()
     def __call__(self, cloud: Cloud, proposals: Proposals, gripper: Gripper) -> Array:
-        batches = zip(*(given.split(BATCH) for given in tensors(grasp_inputs(cloud, proposals, gripper))), strict=True)
-        return torch.cat([self._net(*batch)[0][:, 1] for batch in batches]).sigmoid().cpu().numpy()
+        padded = proposals.select(np.arange(-(-len(proposals) // PADDING) * PADDING) % len(proposals))
+        batches = zip(
+            *(torch.split(given, BATCH) for given in tensors(grasp_inputs(cloud, padded, gripper))), strict=True
+        )
+        return torch.cat([self._net(*batch)[0][:, 1] for batch in batches]).sigmoid().cpu().numpy()[: len(proposals)]

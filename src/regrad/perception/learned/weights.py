@@ -38,7 +38,7 @@ def ready(net: Net, name: str, folder: Path | None = None) -> Net:
     """Loaded for inference alone: batch norms are folded into their convolutions."""
     for layers in list(load_weights(net, name, folder).modules()):
         if isinstance(layers, nn.Sequential) and [*map(type, layers)][:2] == [nn.Conv2d, nn.BatchNorm2d]:
-            layers[0], layers[1] = nn.utils.fuse_conv_bn_eval(*[*layers][:2]), nn.Identity()  # type: ignore[arg-type]
+            layers[0], layers[1] = nn.utils.fuse_conv_bn_eval(*[*layers][:2]), nn.Identity()
     return net.to(memory_format=torch.channels_last)  # type: ignore[call-overload,no-any-return]
 
 

@@ -26,7 +26,12 @@ DELAYS = {Frames.DELAYED: (1.5, 1.5), Frames.REORDERED: (0.0, 1.5)}  # s
 
 class RigBridge(Bridge):
     def __init__(self) -> None:
-        self._set: dict[str, Any] = {"hurry": False, "frames": Frames.SOUND.value, "clock_jump": 0.0}
+        self._set: dict[str, Any] = {
+            "hurry": False,
+            "hurry_pauses": False,
+            "frames": Frames.SOUND.value,
+            "clock_jump": 0.0,
+        }
         self._offset, self._felt = FIRST_SECOND, np.zeros(3)
         super().__init__()
         self._rng, self._calm_until = np.random.default_rng(0), 0.0
@@ -76,7 +81,9 @@ class RigBridge(Bridge):
     def _cycle(self) -> None:
         workcell = self._workcell
         for _ in range(EXTRA_TICKS if self._set["hurry"] else 0):
-            if workcell.time < self._calm_until or not workcell.is_moving:
+            if workcell.time < self._calm_until or not (
+                workcell.is_moving or (self._set["hurry_pauses"] and self._waits)
+            ):
                 break
             workcell.tick()
             if np.linalg.norm(workcell.wrist_force - self._felt) > JOLT:

@@ -20,7 +20,7 @@ def endurance_report(picks: int, seed: int, out: Path) -> dict[str, Any]:
     """A node that ends, or a wait in vain, raises. Memory is the median over each fifth of the run."""
     reports, memory, touched, start = list[Report](), [], 0, time.monotonic()
     with Rig(out, seed) as rig:
-        rig.set(hurry=True)
+        rig.set(hurry=True, hurry_pauses=True)
         for tasks, truth in _piles(rig, picks):
             rig.check()
             reports += tasks
@@ -45,10 +45,10 @@ def _piles(rig: Rig, picks: int) -> Iterator[tuple[list[Report], dict[str, Any]]
     client = rig.client
     for number in count():
         rig.set(pile=[number, 0])
-        reports = []
-        for task in (lambda: client.retrieve(client.scene().order[-1]), client.clear):
-            reports.append(task())
-            client.release()
+        reports = [client.retrieve(client.scene().order[-1])]
+        client.release()
+        reports.append(client.clear())
+        client.release()
         yield reports, rig.truth()
         if (picks := picks - sum(report.attempts for report in reports)) <= 0:
             return

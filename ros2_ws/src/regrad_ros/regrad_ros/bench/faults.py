@@ -71,7 +71,7 @@ def _faults(rig: Rig) -> Iterator[tuple[str, Fault]]:
 
 
 def _try(rig: Rig, fault: Fault, phase: str) -> Case:
-    rig.set(pile=[DEMO_PILE, 0], hurry=True)
+    rig.set(pile=[DEMO_PILE, 0], hurry=True, hurry_pauses=False)
     rig.client.zones_emptied()
     top, other = _targets(rig.client.scene())
     has_come = threading.Event()
@@ -90,7 +90,7 @@ def _try(rig: Rig, fault: Fault, phase: str) -> Case:
     problems["the robot touched something"] = bool(truth["collisions"])
     problems["a false success"] = outcome == Outcome.SUCCESS and truth["delivered"] != [CAN]
     # What the manual tells the operator to do.
-    rig.set(frames=Frames.SOUND.value, hurry=True)
+    rig.set(frames=Frames.SOUND.value, hurry=True, hurry_pauses=True)
     rig.client.release()
     rig.is_still(QUIET)
     rig.empty()
