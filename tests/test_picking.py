@@ -1,4 +1,5 @@
 import json
+from contextlib import nullcontext
 from dataclasses import replace
 from types import SimpleNamespace
 
@@ -7,21 +8,23 @@ import pytest
 from helpers import box, on_table, photograph, regrad, tower_and_neighbour
 from PIL import Image
 
-from regrad import Grasp, Perceiver, Scene, SceneObject
+from regrad import Frame, Grasp, Perceiver, Scene, SceneObject
 from regrad.bench import closed_loop
 from regrad.bench.trials import Setup
 from regrad.core.errors import Outcome
 from regrad.core.graph import SupportGraph
 from regrad.core.methods import Methods
-from regrad.core.poses import from_rpy, gap_between, invert, shifted
+from regrad.core.poses import UP, from_rpy, gap_between, invert, make_pose, shifted
 from regrad.motion.collision import CollisionModel, Situation
 from regrad.motion.embedded import EmbeddedPlanner
 from regrad.motion.kinematics import Kinematics
+from regrad.motion.obstacles import Obstacles
 from regrad.motion.planner import PlanningError
 from regrad.picking.aloft import seen_aloft
 from regrad.picking.cell import Phase
 from regrad.picking.choice import EdgeMemory, Failures, next_objects, options
 from regrad.picking.held import HeldObject
+from regrad.picking.mover import Fault
 from regrad.picking.passengers import passengers
 from regrad.picking.picker import Picker
 from regrad.picking.place_plan import Load
@@ -31,6 +34,7 @@ from regrad.picking.task import Task
 from regrad.picking.trial_lift import RISE, Companion, Trials
 from regrad.robots.cell import CellFile, DropZone
 from regrad.sim.cell import SimCell
+from regrad.sim.objects.textures import plain
 from regrad.sim.referee import Referee
 from regrad.sim.scenario import Scenario
 from regrad.sim.workcell import TICK, Workcell
@@ -97,10 +101,11 @@ def test_a_trial_lift_finds_a_load_that_the_graph_missed(config, trial_lifts):
     assert not trial_lifts or (run.referee.in_zone("delivery"), run.referee.in_zone("aside")) == ({1}, {2})
 
 
-def test_a_part_of_the_held_object_objects_once_and_the_target_always():
+def test_a_part_of_the_held_object_goes_along_unless_one_of_them_is_the_target():
     scene, trials = Scene(None, None, None, (), SupportGraph({})), Trials()
     moved = [Companion(2, may_be_part=True), Companion(3, may_be_part=True), Companion(4, may_be_part=False)]
-    assert [trials.objections(scene, 1, moved, target=3) for _ in range(2)] == [[2, 3, 4], [3, 4]]
+    assert [trials.objections(scene, 1, moved, target=3) for _ in range(2)] == [[3, 4], [3, 4]]
+    assert [trials.objections(scene, 5, moved[:1], target=5) for _ in range(2)] == [[2], []]
     assert trials.edges == {(4, 1): 1.0}
 
 
@@ -119,6 +124,70 @@ def test_a_target_that_stays_behind_and_sinks_is_not_taken_for_delivered(config)
             before.frame, seen_with_true_masks(config, (low[0], shifted(low[1], (0, 0, rise)))).frame, RISE
         )
         assert target.is_still_there(sunk) == is_left
+
+
+def test_a_target_that_was_not_seen_in_the_hand_and_turns_up_elsewhere_is_doubted(config):
+    body, pose = box((0.05, 0.05, 0.06), (X, 0, 0.03))
+    body, lift = replace(body, texture=plain((200, 40, 40))), make_pose((0, 0, 0.12))
+    target = Target(np.array([X, 0, 0.06]))
+    target.follow(seen_with_true_masks(config, (body, pose)))
+    fallen, other = (
+        seen_with_true_masks(config, (one, shifted(pose, (0, 0.12, 0))))
+        for one in (body, replace(body, texture=plain((40, 40, 200))))
+    )
+    target.note_lift(fallen.frame, lift)
+    assert (target.is_still_there(fallen), target.may_have_fallen(fallen), target.may_have_fallen(other)) == (0, 1, 0)
+    target.note_lift(seen_with_true_masks(config, (body, lift @ pose)).frame, lift)
+    assert not target.may_have_fallen(fallen)
+
+
+def test_a_target_that_stays_between_the_open_fingers_is_no_success(config):
+    def wedge(run, step):
+        if step.phase == Phase.PLACE:
+            run.is_placed = True
+        if step.phase == Phase.LOOK and hasattr(run, "is_placed"):
+            flange = run.workcell.robot.link_pose(config.robot.arm.flange)
+            run.world.actors[1].kinematic = True
+            run.world.place(1, flange @ invert(config.robot.flange_pose(np.eye(4), 0.05)) @ make_pose((0, 0, 0.03)))
+
+    report = Run(config, on_table(one_box()), wedge).picker.retrieve(np.array([X, 0, 0.08]))
+    assert (report.outcome, "stayed on the hand" in report.message) == (Outcome.HAND_NOT_EMPTY, True)
+
+
+def test_a_task_can_start_where_the_arm_cannot_rise_over_the_workspace(config):
+    run, kinematics = Run(config, on_table(one_box(0.2))), Kinematics(config.robot)
+    far = kinematics.solutions(from_rpy((0.74, -0.15, 0.3), (np.pi, 0, 0)), np.array(config.look_poses[0]))[0]
+    hand = {config.robot.gripper.joint: run.workcell.fingers.position}
+    run.workcell.robot.put(dict(zip(config.robot.joint_names, far, strict=True)) | hand)
+    with pytest.raises(PlanningError):
+        run.picker.look(Task())
+    assert (run.picker.clear().outcome, run.referee.collisions) == (Outcome.SUCCESS, set())
+
+
+@pytest.mark.parametrize(("aside", "is_checked"), [(0.0, False), (0.02, True)])
+def test_the_way_back_is_checked_against_the_pile_unless_it_is_the_way_in(config, aside, is_checked):
+    run = Run(config, on_table(one_box()))
+    mover, moves, plan = run.picker._mover, run.picker._moves, run.picker.choose(run.picker.look(Task()), Task())[1]
+    mover._run(plan.reach)
+    mover._run(moves.line(plan.reach.end, aside * plan.load.grasp.pose[:3, 0] + 1e-3 * UP, 0.1, plan.reach.situation))
+    buried = replace(
+        plan.approach.situation, obstacles=run.picker._around.obstacles.with_solid(config.workspace.corners)
+    )
+    with pytest.raises(PlanningError, match="the pile") if is_checked else nullcontext():
+        mover._back_out(replace(plan, approach=replace(plan.approach, situation=buried)), Fault.BUMPED)
+
+
+def test_a_load_that_hangs_lower_than_planned_is_carried_higher(config):
+    run = Run(config, on_table(one_box()))
+    picker = run.picker
+    plan = picker.choose(picker.look(Task()), Task())[1]
+    low = replace(plan.load, held=replace(plan.load.held, points=plan.load.held.points - 0.07 * UP))
+    start = picker._moves.line(plan.lift.end, 0.1 * UP, 0.1, plan.lift.situation).end
+    carry = picker._handler._placer.with_load(plan.place, start, low).carry
+    hits = [
+        picker._moves.model.first_hit(one.trajectory.positions, carry.situation) for one in (plan.place.carry, carry)
+    ]
+    assert (bool(hits[0]), hits[1]) == (True, None)
 
 
 def test_an_object_in_the_air_shows_its_swing_and_its_hidden_end(config):
@@ -199,6 +268,16 @@ def test_searches_that_fail_are_not_repeated_for_every_grasp(config):
     searches, cell = [], Run(config, on_table(one_box())).picker._cell
     assert Picker(config, cell, make_planner=Stuck).preview(None).outcome == Outcome.UNREACHABLE
     assert 1 <= len(searches) <= 3
+
+
+def test_a_hole_in_the_depth_beside_the_robot_is_still_an_obstacle(config):
+    model, pose = CollisionModel(Kinematics(config.robot)), config.calibration.pose
+    over = model.kinematics.solutions(from_rpy((X, -0.15, 0.4), (np.pi, 0, 0)), np.array(config.look_poses[0]))[0]
+    frame, labels = photograph(on_table(box((0.08, 0.08, 0.1), (X, 0.08, 0.05))), pose)
+    frame = Frame(None, frame.depth * (labels == 0), frame.intrinsics, pose)
+    empty = Obstacles.empty(0, *config.extent(0.3))
+    column, row = empty.cells(np.array([X + 0.04, 0.08]))
+    assert empty.with_frame(frame, config.workspace, model.surface(over, 0.08)).heights[row, column] > 0.1
 
 
 def test_the_robots_own_pixels_make_no_obstacle_in_front_of_it(config):
@@ -300,7 +379,6 @@ def test_the_demo_without_ros(tmp_path):
         ("clear", {"grasp_success", "complete_rate", "complete_rate_all", "attempts"}),
         ("retrieve", {"retrieved", "safe_retrieval", "disturbed_per_task", "extra_picks", "blind"}),
         ("relations", {"image_accuracy", "parent_recall", "parent_precision"}),
-        ("speed", {"perceive_ms", "plan_ms", "peak_rss_mb"}),
     ],
 )
 def test_a_benchmark_prints_one_json_object(task, keys):
@@ -310,7 +388,7 @@ def test_a_benchmark_prints_one_json_object(task, keys):
 
 def test_a_benchmark_resumes_only_under_the_same_conditions(tmp_path, monkeypatch):
     result, runs = (
-        closed_loop.Result(Outcome.NO_GRASP, ["slip"], [], "slip", 2, {1}, {2}, False, False, False, False, 1),
+        closed_loop.Result(Outcome.NO_GRASP, ["slip"], [], "slip", 2, {1}, {2}, False, False, False, False, 1, 9.0),
         [],
     )
     monkeypatch.setattr(closed_loop, "Trial", lambda *_: None)

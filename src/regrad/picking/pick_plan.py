@@ -52,6 +52,8 @@ class PickPlanner:
                 lift = moves.rise(approach.end, Situation(obstacles, grasp.width, load.points), MIN_LIFT)
                 place = self._placer.plan(lift.end, load, obstacles, zones)
                 return PickPlan(load, moves.free(start, before, open_hand), approach, lift, place)
+            except SearchError:
+                raise
             except PlanningError as error:
                 failures.append(error)
-        raise max(failures, key=lambda error: isinstance(error, SearchError))
+        raise failures[0]

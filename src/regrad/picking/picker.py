@@ -10,6 +10,7 @@ import numpy as np
 
 from regrad.core.arrays import Array
 from regrad.core.errors import Outcome, TaskError
+from regrad.core.frame import Frame
 from regrad.core.scene import Scene
 from regrad.motion.collision import CollisionModel
 from regrad.motion.embedded import EmbeddedPlanner
@@ -38,7 +39,7 @@ from regrad.picking.task import Task
 from regrad.robots.cell import CellFile
 
 MAX_ATTEMPTS = 100
-MAX_SEARCHES_EACH, MAX_SEARCHES = 2, 4  # grasps for which a search may fail in one choice, for an object and in all
+MAX_SEARCHES_EACH, MAX_SEARCHES = 2, 6  # that may fail in one choice, for an object and in all
 
 
 class Picker:
@@ -107,7 +108,11 @@ class Picker:
         if self._mover.is_holding():
             raise TaskError(Outcome.HAND_NOT_EMPTY, "the hand still holds something; take hold of it and call release")
         self._around.forget_pile()
-        scene = self.look(task)
+        try:
+            scene = self.look(task)
+        except PlanningError:  # stopped in the workspace, the arm may be unable to rise over all that could be there
+            self._note(self._cell.glance())
+            scene = self.look(task)
         while decision := self._decide(scene, task):
             if task.attempts >= max_attempts:
                 raise TaskError(Outcome.GRASP_FAILED, f"not finished after {max_attempts} attempts")
@@ -151,10 +156,13 @@ class Picker:
 
     def _see(self, task: Task, thorough: bool = False) -> Scene:
         scene = task.edges.steadied(self._cell.look(thorough), task.trials.edges)
-        self._around.see(scene.frame, self._moves.model.surface(self._cell.joints(), self._cell.gap()))
+        self._note(scene.frame)
         edges = ", ".join(f"{upper} on {lower}" for upper, lower in sorted(scene.graph.edges)) or "none on another"
         self.on_step(Step(Phase.LOOK, f"{len(scene.objects)} objects in view: {edges}", scene=scene))
         return scene
+
+    def _note(self, frame: Frame) -> None:
+        self._around.see(frame, self._moves.model.surface(self._cell.joints(), self._cell.gap()))
 
     def _decide(self, scene: Scene, task: Task) -> tuple[Scene, Choice, PickPlan] | None:
         """Look again, and ask for less, until a pick can be planned. None if there is nothing left to clear."""

@@ -1,5 +1,6 @@
 """What every node does to start, to name things, and to stop."""
 
+import gc
 import json
 import signal
 import sys
@@ -93,3 +94,4 @@ def spin(make_node: Callable[[], CellNode]) -> None:
         sys.exit(f"error: {error}")
     finally:
         rclpy.shutdown()
+        gc.unfreeze()  # OMPL's bindings report whatever is not collected at the exit as a leak

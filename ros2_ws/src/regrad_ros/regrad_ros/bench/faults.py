@@ -158,7 +158,7 @@ def _burst(rig: Rig) -> None:
             ask(rig.node, goal.cancel_goal_async)
     wait(lambda: all(one.done() for one in sent), TIMEOUT, "answers to the goals")
     rig.client.cancel()
-    results = [ask(rig.node, one.result().get_result_async) for one in sent if one.result().accepted]
-    wait(lambda: all(one.done() for one in results), TIMEOUT, "the goals' results")
-    if any(one.result().result.outcome.code == Outcome.INTERNAL_ERROR for one in results):
-        raise RegradError("a goal of the burst ended with INTERNAL_ERROR")
+    for goal in (one.result() for one in sent if one.result().accepted):  # in turn: a service queues only ten requests
+        wait((result := ask(rig.node, goal.get_result_async)).done, TIMEOUT, "a goal's result")
+        if result.result().result.outcome.code == Outcome.INTERNAL_ERROR:
+            raise RegradError("a goal of the burst ended with INTERNAL_ERROR")

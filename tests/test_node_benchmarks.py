@@ -1,0 +1,37 @@
+"""One short run of each benchmark that starts the nodes."""
+
+import json
+import subprocess
+
+import pytest
+from helpers import regrad
+
+pytestmark = pytest.mark.usefixtures("shared_memory_only")
+
+
+def report_of(*arguments):
+    result = subprocess.run(["regrad-ros", *map(str, arguments), "--json"], capture_output=True, text=True, timeout=600)
+    assert result.returncode == 0, result.stdout + result.stderr
+    return json.loads(result.stdout)
+
+
+def test_a_restart_ends_the_task_with_a_reason_and_the_next_goal_works(tmp_path):
+    assert report_of("faults", "--only", "restart p* in carry", "--out", tmp_path)["endings"] == {
+        "restart perception": {"PERCEPTION_FAILED": 1},
+        "restart planner": {"MOTION_FAILED": 1},
+    }
+
+
+def test_the_speed_benchmark_reports_every_measure():
+    report = json.loads(regrad("bench", "speed", "--scenes", 1, "--split", "unseen_val", "--json").stdout)
+    timed = (
+        "perceive",
+        "perceive_720p",
+        "perceive_30_objects",
+        "plan",
+        "cold_start",
+        "camera_to_scene",
+        "standing_still",
+    )
+    assert all(report[f"{name}_ms"] > 0 for name in timed)
+    assert min(report["peak_rss_mb"], report["perception_node_mb"], report["times_real_time"]) > 0
