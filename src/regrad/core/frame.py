@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 from regrad.core.arrays import Array, Pose
 from regrad.core.errors import InputError
 from regrad.core.jit import jit
-from regrad.core.poses import checked_pose, invert, transform
+from regrad.core.poses import checked_pose, invert
 
 MAX_IMAGE_SIDE = 4096
 MIN_IMAGE_SIDE = 32
@@ -108,23 +108,32 @@ class Frame:
 
     def pixels_of(self, points: Array) -> Array:
         """The flat index of the pixel that shows each point (N, 3) of the scene, or -1 if it is out of view."""
-        return self._pixels(transform(self._T_camera_scene, points))
-
-    @cached_property
-    def _T_camera_scene(self) -> Pose:
-        return invert(self.T_scene_camera)
-
-    def _pixels(self, local: Array) -> Array:
-        columns, rows = np.rint(self.intrinsics.project(np.maximum(local, (-np.inf, -np.inf, 1e-6)))).T
-        height, width = self.depth.shape
-        is_in_view = (columns >= 0) & (columns < width) & (rows >= 0) & (rows < height)
-        return np.where(is_in_view, rows * width + columns, -1).astype(np.int64)
+        return self._project(points)[0]
 
     def beyond(self, points: Array) -> Array:
         """How far past each point the camera sees: negative if it is hidden, and NaN where there is no reading."""
-        pixels = self._pixels(local := transform(self._T_camera_scene, points))
-        seen = self.depth.ravel()[pixels] * (pixels >= 0)
-        return np.where(seen > 0, seen - local[:, 2], np.nan)
+        return self._project(points)[1]
+
+    def _project(self, points: Array) -> tuple[Array, Array]:
+        return _project(np.ascontiguousarray(points, float), self._projection, self.depth)
+
+    @cached_property
+    def _projection(self) -> Array:
+        return np.asarray(self.intrinsics.matrix @ invert(self.T_scene_camera)[:3])
+
+
+@jit
+def _project(points: Array, projection: Array, depth: Array) -> tuple[Array, Array]:
+    pixels, beyond, scaled = np.full(len(points), -1), np.full(len(points), np.nan), np.empty(3)
+    for i in range(len(points)):
+        for k in range(3):
+            row = projection[k]
+            scaled[k] = row[0] * points[i, 0] + row[1] * points[i, 1] + row[2] * points[i, 2] + row[3]
+        u, v = np.rint(scaled[0] / scaled[2]), np.rint(scaled[1] / scaled[2])
+        if scaled[2] > 0 and 0 <= u < depth.shape[1] and 0 <= v < depth.shape[0]:
+            pixels[i] = v * depth.shape[1] + u
+            beyond[i] = depth[int(v), int(u)] - scaled[2] if depth[int(v), int(u)] else np.nan
+    return pixels, beyond
 
 
 @lru_cache(maxsize=4)  # each frame of a camera brings equal intrinsics

@@ -28,7 +28,8 @@ class Kinematics:
         self._solver = HPRobot(self.axes, offsets)
         self._has_closed_form = self._solver.hasKnownDecomposition()
         self._wrist = 3 if abs(self.axes[3] @ self.axes[2]) > 0.5 else 4  # where the forearm ends
-        self._T_flange_last = invert(self.T_base_flange_at_zero) @ make_pose(self.pivots[-1])
+        self._T_flange_base_at_zero = invert(self.T_base_flange_at_zero)
+        self._T_flange_last = self._T_flange_base_at_zero @ make_pose(self.pivots[-1])
 
     def flange(self, joints: Array) -> Pose:
         return np.asarray(
@@ -43,18 +44,26 @@ class Kinematics:
 
     def solutions(self, T_base_flange: Pose, near: Array) -> list[Array]:
         """Within the limits, nearest first, each joint wound the way that is nearest."""
-        lower, upper = self.robot.limits
+        goal = T_base_flange @ self._T_flange_base_at_zero
         if self._has_closed_form:
             joints = self._solver.IK(T_base_flange @ self._T_flange_last).Q.reshape(-1, len(near))
         else:  # as for any arm with its factory calibration
-            goal = T_base_flange @ invert(self.T_base_flange_at_zero)
             joints = np.array([_newton(goal, start, self.axes, self.pivots) for start in near + NEWTON_STARTS])
-        joints = near + (joints - near + np.pi) % (2 * np.pi) - np.pi
-        joints += 2 * np.pi * ((joints < lower).astype(int) - (joints > upper))
-        joints = joints[((joints >= lower) & (joints <= upper)).all(axis=1)]
-        ordered = joints[np.argsort(np.abs(joints - near).sum(axis=1))]
-        exact = [q for q in ordered if np.abs(self.flange(q) - T_base_flange).max() < IK_TOLERANCE]
-        return [q for k, q in enumerate(exact) if not k or np.abs(q - exact[k - 1]).max() > SAME_SOLUTION]
+        joints = np.ascontiguousarray(near + (joints - near + np.pi) % (2 * np.pi) - np.pi)
+        return list(_sound(joints, np.array(near, float), np.array(self.robot.limits), goal, self.axes, self.pivots))
+
+
+@jit
+def _sound(joints: Array, near: Array, limits: Array, goal: Array, axes: Array, pivots: Array) -> Array:
+    """Those that fit the limits, if need be by a turn, and give the last body this motion. Nearest first, each once."""
+    joints = joints + 2 * np.pi * (joints < limits[0]) - 2 * np.pi * (joints > limits[1])
+    kept, count = np.empty_like(joints), 0
+    for k in np.argsort(np.abs(joints - near).sum(axis=1)):
+        q = kept[count] = joints[k]
+        if (q >= limits[0]).all() and (q <= limits[1]).all():
+            is_new = not count or np.abs(q - kept[count - 1]).max() > SAME_SOLUTION
+            count += is_new and np.abs(body_motions(q, axes, pivots)[-1] - goal).max() < IK_TOLERANCE
+    return kept[:count]
 
 
 @jit

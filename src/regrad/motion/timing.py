@@ -1,8 +1,10 @@
 """Timing a path within the arm's limits, by TOPP-RA."""
 
+from functools import lru_cache
+
 import numpy as np
 import toppra
-from toppra.constraint import JointAccelerationConstraint, JointVelocityConstraint
+from toppra.constraint import Constraint, JointAccelerationConstraint, JointVelocityConstraint
 
 from regrad.core.arrays import Array
 from regrad.motion.kinematics import Kinematics
@@ -25,7 +27,7 @@ def timed(path: Array, kinematics: Kinematics, speed_share: float, hand_speed: f
         return Trajectory(np.array([0, SAMPLE_TIME]), path[[0, -1]], np.zeros((2, path.shape[1])))
     speeds = np.append(HEADROOM * speed_share * robot.max_speeds, hand_speed)
     accelerations = HEADROOM * speed_share * np.append([robot.arm.max_acceleration] * path.shape[1], HAND_ACCELERATION)
-    constraints = [JointVelocityConstraint(speeds), JointAccelerationConstraint(accelerations)]
+    constraints = _constraints(tuple(speeds), tuple(accelerations))
     spline = toppra.SplineInterpolator(knots, points, bc_type="natural")
     # The solver now and then fails by rounding on one grid, and not on the next.
     for extra in range(3):
@@ -37,6 +39,11 @@ def timed(path: Array, kinematics: Kinematics, speed_share: float, hand_speed: f
         raise PlanningError("the path cannot be timed")
     times = np.linspace(0, motion.duration, int(motion.duration / SAMPLE_TIME) + 3)
     return Trajectory(times, motion(times)[:, :-1], motion(times, 1)[:, :-1])
+
+
+@lru_cache(maxsize=16)  # each formats a description of itself, which takes a millisecond
+def _constraints(speeds: tuple[float, ...], accelerations: tuple[float, ...]) -> list[Constraint]:
+    return [JointVelocityConstraint(np.array(speeds)), JointAccelerationConstraint(np.array(accelerations))]
 
 
 def _lengths(points: Array) -> Array:

@@ -1,8 +1,8 @@
 """What to pick next, and why nothing can be."""
 
-from collections import Counter
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
+from math import exp
 
 import numpy as np
 
@@ -45,7 +45,7 @@ class Failures:
         )
 
     def count(self, object_id: int) -> int:
-        return Counter(choice.object_id for choice in self.tried)[object_id]
+        return sum(choice.object_id == object_id for choice in self.tried)
 
 
 @dataclass
@@ -81,11 +81,12 @@ def next_objects(scene: Scene, target: int | None) -> list[int]:
 
 def ranked(scene: Scene, ids: Iterable[int], failures: Failures) -> list[Choice]:
     """Likeliest first to hold and to carry nothing, which also breaks a cycle where the risk is least."""
+    terms = {i: (MIN_WIDE_SCORE if scene.object(i).is_too_wide else MIN_SCORE, exp(-scene.graph.load(i))) for i in ids}
     choices = [
-        Choice(i, grasp, float(grasp.score * np.exp(-scene.graph.load(i))))
-        for i in ids
+        Choice(i, grasp, grasp.score * discount)
+        for i, (floor, discount) in terms.items()
         for grasp in scene.object(i).grasps
-        if grasp.score >= (MIN_WIDE_SCORE if scene.object(i).is_too_wide else MIN_SCORE)
+        if grasp.score >= floor
     ]
     return sorted((c for c in choices if not failures.rules_out(c)), key=lambda choice: -choice.merit)
 

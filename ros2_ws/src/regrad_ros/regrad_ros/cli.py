@@ -14,7 +14,7 @@ from regrad.cli import options
 from regrad.cli.running import make_app, run
 from regrad.core.errors import InputError, Outcome
 from regrad.robots.catalogue import SIM_CELL, USER_CELL
-from regrad_ros import supervisor
+from regrad_ros import isolation, supervisor
 from regrad_ros.graph import Launch, NodeMaker, Task, cell_nodes
 
 if TYPE_CHECKING:
@@ -62,7 +62,8 @@ def up(
     names = ", ".join(node.name for node in processes)
     print(f"Starting the nodes {names} {'for the real robot' if real else 'in simulation'}.", flush=True)
     if task == Task.NONE and not real:
-        settings = " ".join(f"{key}={shlex.quote(value)}" for key, value in processes[0].environment.items())
+        fences = isolation.environment(int(processes[0].environment["ROS_DOMAIN_ID"]))
+        settings = " ".join(f"{key}={shlex.quote(value)}" for key, value in fences.items())
         print(f"Try `regrad-ros scene --sim`. For ROS's own tools:\n  export {settings}", flush=True)
     raise typer.Exit(supervisor.run(processes))
 

@@ -18,6 +18,7 @@ from regrad_ros import isolation
 
 FIRST_SPEED = 0.2  # of a real arm's limits, until `speed` asks for more
 DEMO_PILE = -1
+CALM_THREADS = {"OPENBLAS_NUM_THREADS": "1", "GOMP_SPINCOUNT": "10000"}  # idle ones would spin on other nodes' cores
 RVIZ_LAYOUT = Path(__file__).with_name("regrad.rviz")
 
 Changes = dict[str, dict[str, Any]]
@@ -60,7 +61,7 @@ def cell_nodes(launch: Launch) -> list[NodeProcess]:
     _ = maker.config.calibration
     if launch.is_real and launch.task != Task.NONE:
         raise InputError("a real arm moves only on a goal; start it, then use `regrad-ros pick`")
-    nodes = [*maker.devices(), *map(maker.node, ("watchdog", "perception", "planner"))]
+    nodes = [*maker.devices(), maker.node("watchdog", use_sim_time=False), *map(maker.node, ("perception", "planner"))]
     if launch.task == Task.NONE or launch.rviz:
         nodes.append(maker.node("monitor", is_required=False))
     if launch.web:
@@ -117,7 +118,7 @@ class NodeMaker:
         command = [sys.executable, "-m", f"regrad_ros.{name}_node", "--ros-args", *self._arguments]
         for key, value in {"cell": str(self._path), "changes": json.dumps(self._changes), **own}.items():
             command += ["-p", f"{key}:={json.dumps(value, ensure_ascii=False)}"]
-        return NodeProcess(name, command, self._environment, is_required)
+        return NodeProcess(name, command, CALM_THREADS | self._environment, is_required)
 
     def rviz(self) -> NodeProcess:
         command = [_installed("rviz2", "rviz2"), "-d", str(RVIZ_LAYOUT), "-f", self.config.robot.base]

@@ -45,8 +45,8 @@ class Case:
 def faults_report(cell: str, only: str, out: Path) -> dict[str, Any]:
     cases: dict[str, dict[str, Case]] = {}
     with Rig(out, cell=cell, web=True, planner_timeout=1.0) as rig:
-        for name, fault in _faults(rig):
-            for phase in (phase for phase in PHASES if fnmatch(f"{name} in {phase}", only)):
+        for name, fault, phases in _faults(rig):
+            for phase in (phase for phase in phases if fnmatch(f"{name} in {phase}", only)):
                 cases.setdefault(name, {})[phase] = case = _try(rig, fault, phase)
                 print(f"{name} in {phase}: {case.ending} {case.problem}", file=sys.stderr, flush=True)
     every = {f"{name} in {phase}": case for name, row in cases.items() for phase, case in row.items()}
@@ -60,14 +60,19 @@ def faults_report(cell: str, only: str, out: Path) -> dict[str, Any]:
     }
 
 
-def _faults(rig: Rig) -> Iterator[tuple[str, Fault]]:
+def _faults(rig: Rig) -> Iterator[tuple[str, Fault, tuple[str, ...]]]:
+    """Spoilt frames last to the task's end, so they need not start in every phase."""
     for name in list(rig.processes):
-        yield f"restart {name}", partial(_restart, name)
+        yield f"restart {name}", partial(_restart, name), PHASES
     for frames in list(Frames)[1:]:
-        yield f"{frames} frames", partial(Rig.set, frames=frames.value)
+        yield f"{frames} frames", partial(Rig.set, frames=frames.value), ("look", "carry")
     for seconds in JUMPS:
-        yield f"clock {'ahead' if seconds > 0 else 'back'}", partial(Rig.set, clock_jump=seconds)
-    yield "burst", _burst
+        yield (
+            f"clock {'ahead' if seconds > 0 else 'back'}",
+            partial(Rig.set, clock_jump=seconds),
+            ("look", "grip", "carry"),
+        )
+    yield "burst", _burst, ("look", "grip", "carry")
 
 
 def _try(rig: Rig, fault: Fault, phase: str) -> Case:
