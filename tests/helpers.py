@@ -9,7 +9,8 @@ import numpy as np
 from PIL import Image
 
 from regrad.core.box import Box
-from regrad.core.frame import Frame, Intrinsics
+from regrad.core.frame import Frame
+from regrad.core.intrinsics import Intrinsics
 from regrad.core.poses import from_rpy, make_pose, orbit
 from regrad.sim import noise
 from regrad.sim.body import Body

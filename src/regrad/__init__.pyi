@@ -1,7 +1,7 @@
 from .core.errors import InputError as InputError
 from .core.errors import RegradError as RegradError
 from .core.frame import Frame as Frame
-from .core.frame import Intrinsics as Intrinsics
+from .core.intrinsics import Intrinsics as Intrinsics
 from .core.scene import Grasp as Grasp
 from .core.scene import Scene as Scene
 from .core.scene import SceneObject as SceneObject

@@ -20,7 +20,8 @@ from regrad.bench.closed_loop import clear_scene, retrieve_scene
 from regrad.bench.peer import contact_graspnet
 from regrad.bench.trials import Setup, Trial
 from regrad.core.errors import RegradError, TaskError
-from regrad.core.frame import Frame, Intrinsics
+from regrad.core.frame import Frame
+from regrad.core.intrinsics import Intrinsics
 from regrad.core.processes import in_processes
 from regrad.perception.cloud import Cloud
 from regrad.perception.perceiver import Perceiver

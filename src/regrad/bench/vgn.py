@@ -11,7 +11,8 @@ from scipy.spatial.transform import Rotation
 
 from regrad.bench.trials import Setup
 from regrad.core.box import Box
-from regrad.core.frame import Frame, Intrinsics
+from regrad.core.frame import Frame
+from regrad.core.intrinsics import Intrinsics
 from regrad.core.poses import UP, from_rpy, make_pose, orbit
 from regrad.core.shares import ratio
 from regrad.picking.choice import NEW_VIEW_DEMANDS, Failures, ranked

@@ -14,7 +14,7 @@ from scipy.spatial.transform import Rotation
 
 from regrad.core.arrays import Array, Pose
 from regrad.core.errors import InputError
-from regrad.core.frame import Intrinsics
+from regrad.core.intrinsics import Intrinsics
 from regrad.core.poses import invert, make_pose, transform
 
 MIN_VIEWS = 8

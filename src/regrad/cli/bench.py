@@ -111,6 +111,16 @@ def speed(setup: "Setup", scenes: range, _: int | None) -> dict[str, Any]:
     return speed_report(setup, progress([scenes.stop, *scenes], "Scenes", len(scenes) + 1))
 
 
+@app.command()
+def scaling(seed: Seed = 0, as_json: Json = False) -> None:
+    """Time and memory at ten times the usual objects, frames and scenes."""
+    from regrad.bench.scaling import scaling_report
+    from regrad.bench.trials import Setup
+    from regrad.core.methods import Methods
+
+    show(scaling_report(Setup(None, Split.UNSEEN_TEST, seed, Methods())), as_json)
+
+
 @_benchmark(10)
 def calibration(setup: "Setup", scenes: range, workers: int | None) -> dict[str, Any]:
     """The error of `regrad calibrate` on twenty rendered views, for the camera of --cell."""

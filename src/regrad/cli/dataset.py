@@ -68,7 +68,7 @@ def demonstrate(
     seed: options.Seed = 0,
     workers: options.Workers = None,
 ) -> None:
-    """Simulate `regrad teach` on the taught objects of `regrad bench pfn`."""
+    """Simulate `regrad teach` on the taught objects of `regrad compare pfn`."""
     from regrad.dataset.demonstrating import demonstrate
     from regrad.robots.gripper import Gripper
 
@@ -117,6 +117,7 @@ def show(
     noise: Annotated[str | None, typer.Option(help="Show the depth through this sensor model.")] = None,
 ) -> None:
     """Draw the paper's Figure 2."""
+    from regrad.core.pictures import save_image
     from regrad.dataset.figure import figure
     from regrad.dataset.reading import open_dataset
     from regrad.sim.noise import SENSORS
@@ -129,7 +130,6 @@ def show(
     records = [read() for read in readers[first - 1 : first - 1 + scenes]]
     if not records or any((view or 1) > len(record.views) for record in records):
         raise InputError(f"{dataset} has {len(readers)} scenes of {len(readers[0]().views)} views")
-    out.parent.mkdir(parents=True, exist_ok=True)
     shown = [(record, record.views[view - 1 if view else k % len(record.views)]) for k, record in enumerate(records)]
-    figure(shown, SENSORS.get(noise or "")).save(out)
+    save_image(out, figure(shown, SENSORS.get(noise or "")))
     print(out)

@@ -56,15 +56,14 @@ def train(
     from regrad.perception.learned.weights import RELEASED
     from regrad.teaching.demonstrations import demonstration_folders
     from regrad.training import runs
+    from regrad.training.run import Run
 
     def sources(folder: Path) -> list[Path]:
         return (demonstration_folders(folder) if model == ModelName.GCN else []) or scene_paths(folder)
 
     scenes, held_out = ([path for folder in folders for path in sources(folder)] for folders in (data, validation))
     start = RELEASED if start == Path("released") else start
-    run = runs.Run(
-        scenes, held_out, out, steps or RELEASED_STEPS[model], seed, workers, progress, start and start.resolve()
-    )
+    run = Run(scenes, held_out, out, steps or RELEASED_STEPS[model], seed, workers, progress, start and start.resolve())
     family = model.partition("_")[0]  # its members share their examples
     run.claim(family)
     trainers: dict[str, Callable[[], dict[str, Any]]] = {

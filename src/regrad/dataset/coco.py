@@ -7,8 +7,9 @@ from typing import Any
 import numpy as np
 
 from regrad.core.arrays import Mask
+from regrad.core.pictures import save_image
 from regrad.dataset.records import Record
-from regrad.dataset.regrad_writer import write_image, write_json
+from regrad.dataset.regrad_writer import write_json
 from regrad.view.overview import backdrop
 
 
@@ -24,8 +25,8 @@ def write_coco(scenes: Iterable[tuple[str, Record]], split: Path) -> None:
                 f"depth/{scene}_{index}.png",
                 view.depth.shape,
             )
-            write_image(split / color, backdrop(view.frame))
-            write_image(split / depth, view.depth)
+            save_image(split / color, backdrop(view.frame))
+            save_image(split / depth, view.depth)
             images.append(
                 {"id": len(images) + 1, "file_name": color, "depth_file_name": depth, "width": width, "height": height}
             )

@@ -9,7 +9,7 @@ from numpy.random import Generator
 from regrad.core.arrays import Array, Pose
 from regrad.core.box import Box
 from regrad.core.choices import Preset
-from regrad.core.frame import Intrinsics
+from regrad.core.intrinsics import Intrinsics
 from regrad.core.poses import from_rpy, invert, look_at, orbit, transform
 from regrad.sim import surroundings
 from regrad.sim.body import Body

@@ -9,8 +9,9 @@ import numpy as np
 from scipy import ndimage
 
 from regrad.core.arrays import Array, Pose, one_per_voxel
-from regrad.core.frame import Frame, Intrinsics
+from regrad.core.frame import Frame
 from regrad.core.graph import SupportGraph
+from regrad.core.intrinsics import Intrinsics
 from regrad.sim.layout import FIXTURE_LABEL, Layout
 from regrad.sim.render.stage import Lighting
 

@@ -10,8 +10,8 @@ import numpy as np
 
 from regrad.core.arrays import Array, Pose
 from regrad.core.errors import InputError
-from regrad.core.frame import Intrinsics
 from regrad.core.graph import SupportGraph
+from regrad.core.intrinsics import Intrinsics
 from regrad.core.poses import from_quaternion, invert
 from regrad.dataset.presets import paper_camera
 from regrad.dataset.records import GraspLabels, ObjectLabel, Record, View

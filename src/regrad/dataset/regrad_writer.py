@@ -13,6 +13,7 @@ from scipy.spatial import KDTree
 from regrad.core.arrays import Array, Pose, one_per_voxel
 from regrad.core.errors import InputError
 from regrad.core.files import write_atomically
+from regrad.core.pictures import save_image
 from regrad.core.poses import quaternion_of
 from regrad.dataset.grasp_labels import rectangles
 from regrad.dataset.records import CLOUD_VOXEL, Record, View
@@ -45,13 +46,6 @@ def write_json(path: Path, content: Any) -> None:
     write_atomically(path, json.dumps(content, separators=(",", ":")).encode())
 
 
-def write_image(path: Path, image: Array) -> None:
-    options = [cv2.IMWRITE_JPEG_QUALITY, 95] if path.suffix == ".jpg" else []
-    write_atomically(
-        path, cv2.imencode(path.suffix, image[..., ::-1] if image.ndim == 3 else image, options)[1].tobytes()
-    )
-
-
 def _write_scene(
     record: Record, split: Path, scene: str, version: Version
 ) -> tuple[dict[str, list[str]], dict[str, Any]]:
@@ -63,10 +57,10 @@ def _write_scene(
     for number, view in enumerate(record.views, 1):
         files = view_files(split, version, scene, str(number))
         infos[str(number)] = _object_infos(record, view, list(graph.values()))
-        write_image(files.color, backdrop(view.frame))
-        write_image(files.depth, view.depth)
+        save_image(files.color, backdrop(view.frame))
+        save_image(files.depth, view.depth)
         coded = np.where(view.instances > 0, 10 * view.labels + 1, view.labels)
-        write_image(files.mask, coded if version == Version.V1 else view.labels)
+        save_image(files.mask, coded if version == Version.V1 else view.labels)
         extrinsic = view.T_world_camera @ BLENDER_TO_OPTICAL
         write_json(
             files.camera, {"intrinisic": view.intrinsics.matrix.ravel().tolist(), "extrinsic": extrinsic.tolist()}

@@ -15,8 +15,8 @@ import numpy as np
 
 from regrad.core.arrays import Array
 from regrad.core.errors import InputError
-from regrad.core.frame import Intrinsics
 from regrad.core.graph import SupportGraph
+from regrad.core.intrinsics import Intrinsics
 from regrad.dataset.records import GraspLabels, ObjectLabel, Record, View
 from regrad.sim.body import Body
 from regrad.sim.layout import Layout

@@ -6,7 +6,8 @@ from regrad.core.arrays import Array
 from regrad.core.jit import jit, jit_leaf
 from regrad.core.scene import TOO_WIDE
 from regrad.perception.cloud import SPACING
-from regrad.perception.hand_fit import deepest_over_plane, deepest_tip, half_width, in_axes
+from regrad.perception.hand_fit import deepest_over_plane, deepest_tip, half_width
+from regrad.perception.slab import flag_slab, localise
 
 TABLE_MARGIN = 0.002  # m
 MARGIN = 0.003  # m around the hand, for noise and for the surface between the points
@@ -40,8 +41,8 @@ def fit_all(
             if not allowed[a, k]:
                 continue
             frame, first = axes[a, k], total
-            _flag(columns, origin, frame, finger_reach, finger_length, max_opening + finger_length, flags)
-            size = _localise(points, flags, flags.view(np.uint64), origin, frame, local, index)
+            flag_slab(columns, origin, frame, finger_reach, finger_length, max_opening + finger_length, flags)
+            size = localise(points, flags, flags.view(np.uint64), origin, frame, local, index)
             start = _profile(local[:size], finger_length, nearest)
             reason, last_tip, blocker = EMPTY, np.inf, owners[anchor]
             for depth in DEPTHS:
@@ -75,8 +76,8 @@ def fit_all(
             # Only what the fingers allow is checked with the whole hand, against the whole scene.
             passed = first
             if total > first:
-                _flag(columns, origin, frame, hand_reach, found[first, 9] + MARGIN, np.inf, flags)
-                size = _localise(points, flags, flags.view(np.uint64), origin, frame, local, index)
+                flag_slab(columns, origin, frame, hand_reach, found[first, 9] + MARGIN, np.inf, flags)
+                size = localise(points, flags, flags.view(np.uint64), origin, frame, local, index)
             for row in found[first:total]:
                 wanted, middle, opening = row[9], row[10], row[13]
                 floor = deepest_over_plane(origin[2] + middle * frame[2, 1] - TABLE_MARGIN, frame[2], opening, sections)
@@ -94,37 +95,6 @@ def fit_all(
             rejected[reason] += total == first
             stopped[blocker] += total == first and blocker != owners[anchor]
     return found[:total], rejected, stopped
-
-
-@jit_leaf
-def _flag(
-    columns: Array, origin: Array, axes: Array, reach_x: float, reach_z: float, radius: float, flags: Array
-) -> None:
-    """Mark the points in the slab that the hand sweeps. In single precision and without branches, it vectorises."""
-    f = np.float32
-    xs, ys, zs, ox, oy, oz = columns[0], columns[1], columns[2], f(origin[0]), f(origin[1]), f(origin[2])
-    ax, ay, az, bx, by, bz = f(axes[0, 0]), f(axes[1, 0]), f(axes[2, 0]), f(axes[0, 2]), f(axes[1, 2]), f(axes[2, 2])
-    across, ahead, square = f(reach_x), f(reach_z), f(radius**2)
-    for i in range(len(flags)):
-        x, y, z = xs[i] - ox, ys[i] - oy, zs[i] - oz
-        flags[i] = (
-            (abs(x * ax + y * ay + z * az) < across) & (x * bx + y * by + z * bz < ahead)
-            & (x * x + y * y + z * z < square)
-        )  # fmt: skip
-
-
-@jit_leaf
-def _localise(points: Array, flags: Array, words: Array, origin: Array, axes: Array, local: Array, index: Array) -> int:
-    """The flagged points in the grasp's axes. `words` are the flags by eights, most of which are all clear."""
-    size = 0
-    for word in range(len(words)):
-        if words[word]:
-            for i in range(8 * word, 8 * word + 8):
-                index[size] = i
-                size += flags[i]
-    for k in range(size):
-        local[k, 0], local[k, 1], local[k, 2] = in_axes(points, index[k], origin, axes)
-    return size
 
 
 @jit_leaf

@@ -15,7 +15,8 @@ import numpy as np
 
 from regrad.core.arrays import Array
 from regrad.core.errors import InputError, RegradError
-from regrad.core.frame import Frame, Intrinsics
+from regrad.core.frame import Frame
+from regrad.core.intrinsics import Intrinsics
 from regrad.core.poses import make_pose
 from regrad.sensors.lens import Lens, realsense_model
 from regrad.sensors.registration import Rig

@@ -14,7 +14,7 @@ from ruamel.yaml.error import YAMLError
 
 from regrad.core.arrays import Array, Pose
 from regrad.core.errors import InputError
-from regrad.core.frame import Intrinsics
+from regrad.core.intrinsics import Intrinsics
 from regrad.core.poses import checked_pose
 from regrad.core.settings import MAX_FILE_BYTES
 from regrad.sensors.images import read_array

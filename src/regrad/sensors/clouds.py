@@ -9,7 +9,8 @@ from scipy import ndimage
 
 from regrad.core.arrays import Array
 from regrad.core.errors import InputError
-from regrad.core.frame import MAX_IMAGE_SIDE, MIN_IMAGE_SIDE, Frame, Intrinsics
+from regrad.core.frame import MAX_IMAGE_SIDE, MIN_IMAGE_SIDE, Frame
+from regrad.core.intrinsics import Intrinsics
 from regrad.sensors.camera_files import read_calibration
 from regrad.sensors.files import given_pose
 from regrad.sensors.images import check_size

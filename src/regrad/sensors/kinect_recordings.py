@@ -10,7 +10,8 @@ import av
 import numpy as np
 
 from regrad.core.errors import InputError
-from regrad.core.frame import Frame, Intrinsics
+from regrad.core.frame import Frame
+from regrad.core.intrinsics import Intrinsics
 from regrad.core.poses import make_pose
 from regrad.sensors.files import given_pose
 from regrad.sensors.images import check_size, decode_image

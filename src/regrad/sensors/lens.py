@@ -9,7 +9,8 @@ import numpy as np
 
 from regrad.core.arrays import Array
 from regrad.core.errors import InputError
-from regrad.core.frame import Frame, Intrinsics
+from regrad.core.frame import Frame
+from regrad.core.intrinsics import Intrinsics
 
 INVERSE = "inverse_brown_conrady"
 """The polynomial of `plumb_bob`, but taking a pixel to its ray. The SR300's depth camera has it."""

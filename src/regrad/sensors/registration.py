@@ -7,7 +7,8 @@ import numpy as np
 
 from regrad.core.arrays import Array, Pose
 from regrad.core.errors import InputError
-from regrad.core.frame import Frame, Intrinsics
+from regrad.core.frame import Frame
+from regrad.core.intrinsics import Intrinsics
 from regrad.core.jit import jit
 from regrad.sensors.lens import Lens
 

@@ -1,14 +1,13 @@
 """Saving a frame as a frame folder."""
 
-import io
 import json
 from pathlib import Path
 
 import numpy as np
-from PIL import Image
 
 from regrad.core.files import write_atomically
 from regrad.core.frame import Frame
+from regrad.core.pictures import save_image
 
 
 def save_frame(folder: Path, frame: Frame) -> None:
@@ -17,8 +16,7 @@ def save_frame(folder: Path, frame: Frame) -> None:
     depth = np.where(millimetres <= np.iinfo(np.uint16).max, millimetres, 0).astype(np.uint16)
     for name, pixels in (("color.png", frame.color), ("depth.png", depth)):
         if pixels is not None:
-            Image.fromarray(pixels).save(content := io.BytesIO(), "PNG", compress_level=1)
-            write_atomically(folder / name, content.getvalue())
+            save_image(folder / name, pixels)
     info = {
         "image_width": camera.width,
         "image_height": camera.height,

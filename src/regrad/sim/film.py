@@ -6,7 +6,8 @@ from pathlib import Path
 
 from PIL import Image, ImageDraw
 
-from regrad.core.frame import Intrinsics
+from regrad.core.intrinsics import Intrinsics
+from regrad.core.pictures import save_image
 from regrad.core.poses import orbit
 from regrad.core.scene import Scene
 from regrad.sim.render.stage import Prop
@@ -56,8 +57,7 @@ class Film:
         self._record()
         if not self._shots:
             return "Nothing was perceived, so there is no animation."
-        folder.mkdir(parents=True, exist_ok=True)
-        overview(self._scenes[0]).save(folder / "overview.png")
+        save_image(folder / "overview.png", overview(self._scenes[0]))
         workcell, frames = self._workcell, []
         sketch = cache(lambda scene: scene_sketch(scene, CAMERA.width).image)
         middle = workcell.config.workspace.centre * [0.8, 1, 0] + [0, 0, workcell.config.table_height + 0.14]

@@ -8,7 +8,7 @@ from scipy.interpolate import CubicHermiteSpline
 from regrad.core.arrays import Array, Pose
 from regrad.core.box import Box
 from regrad.core.choices import RendererName
-from regrad.core.frame import Intrinsics
+from regrad.core.intrinsics import Intrinsics
 from regrad.core.poses import make_pose
 from regrad.motion.planner import Trajectory
 from regrad.robots.cell import CellFile

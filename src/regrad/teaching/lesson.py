@@ -1,14 +1,13 @@
 """One run of `regrad teach`: each hold is previewed, and kept if the user confirms it."""
 
-import io
 from collections.abc import Callable, Iterable
 from pathlib import Path
 
 import numpy as np
 
 from regrad.core.arrays import Pose
-from regrad.core.files import write_atomically
 from regrad.core.frame import Frame
+from regrad.core.pictures import save_image
 from regrad.core.scene import Grasp
 from regrad.teaching.demonstrations import Notebook
 from regrad.teaching.watcher import Hold, Watcher
@@ -62,5 +61,4 @@ class Lesson:
             sketch.hand(Grasp(pose, DRAWN_OPENING, 0, 0), KEPT_COLOR, 2)
         if new is not None:
             sketch.hand(Grasp(new, DRAWN_OPENING, 0, 0), NEW_COLOR)
-        sketch.image.save(content := io.BytesIO(), "PNG", compress_level=1)
-        write_atomically(self._preview, content.getvalue())
+        save_image(self._preview, sketch.image)

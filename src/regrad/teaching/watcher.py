@@ -9,7 +9,8 @@ from scipy.spatial.transform import Rotation
 
 from regrad.core.arrays import Array, Mask, Pose
 from regrad.core.errors import InputError
-from regrad.core.frame import Frame, Intrinsics
+from regrad.core.frame import Frame
+from regrad.core.intrinsics import Intrinsics
 from regrad.core.poses import gap_between, invert, make_pose, transform
 from regrad.perception.plane import find_plane
 from regrad.perception.tabletop import Tabletop

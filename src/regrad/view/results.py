@@ -1,13 +1,12 @@
 """The files that `regrad perceive` writes for a frame."""
 
-import io
 import json
 from pathlib import Path
 
 import numpy as np
-from PIL import Image
 
 from regrad.core.files import write_atomically
+from regrad.core.pictures import save_image
 from regrad.core.scene import Scene
 from regrad.recording.snapshot import encode_scene
 from regrad.view.overview import overview
@@ -16,13 +15,8 @@ SNAPSHOT = "scene.npz"
 
 
 def save_results(scene: Scene, folder: Path) -> None:
-    for name, image in (
-        ("instances.png", Image.fromarray(scene.instances.astype(np.uint16))),
-        ("overview.png", overview(scene)),
-    ):
-        content = io.BytesIO()
-        image.save(content, "PNG", compress_level=1)
-        write_atomically(folder / name, content.getvalue())
+    save_image(folder / "instances.png", scene.instances.astype(np.uint16))
+    save_image(folder / "overview.png", overview(scene))
     write_atomically(folder / SNAPSHOT, encode_scene(scene))
     write_atomically(folder / "scene.json", json.dumps(scene.to_json()).encode())
 

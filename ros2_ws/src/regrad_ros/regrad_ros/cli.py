@@ -23,6 +23,7 @@ if TYPE_CHECKING:
 app = make_app("Start regrad's ROS 2 nodes without the ros2 command, and give them work.")
 
 Simulation = Annotated[bool, typer.Option("--sim", help="Talk to the running simulation instead of the robot.")]
+Seed = Annotated[int, typer.Option(min=0, max=2**31, help="Chooses the piles.")]
 CellOption = Annotated[Path | None, typer.Option(help="The cell file.", show_default=f"simulated, or {USER_CELL}")]
 
 
@@ -71,7 +72,7 @@ def up(
 @app.command()
 def parity(
     scenes: options.Scenes = 20,
-    seed: Annotated[int, typer.Option(min=0, max=2**31)] = 0,
+    seed: Seed = 0,
     out: Annotated[Path, typer.Option(help="Gets each scene's truth. A rerun resumes.")] = Path("out/parity"),
     as_json: options.Json = False,
 ) -> None:
@@ -84,7 +85,7 @@ def parity(
 @app.command()
 def endurance(
     picks: Annotated[int, typer.Option(min=1, max=10**6, help="The pile that reaches this many is the last.")] = 1000,
-    seed: Annotated[int, typer.Option(min=0, max=2**31)] = 0,
+    seed: Seed = 0,
     out: Annotated[Path, typer.Option(help="Gets the nodes' log and recordings.")] = Path("out/endurance"),
     as_json: options.Json = False,
 ) -> None:

@@ -13,8 +13,9 @@ from trajectory_msgs.msg import JointTrajectory, JointTrajectoryPoint
 
 from regrad.core.arrays import Array, Pose
 from regrad.core.errors import InputError
-from regrad.core.frame import Frame, Intrinsics
+from regrad.core.frame import Frame
 from regrad.core.graph import SupportGraph
+from regrad.core.intrinsics import Intrinsics
 from regrad.core.poses import from_quaternion, quaternion_of
 from regrad.core.scene import Grasp, Scene, SceneObject
 from regrad.motion.planner import Trajectory

@@ -7,7 +7,8 @@ import numpy as np
 
 from regrad.core.arrays import Pose
 from regrad.core.errors import InputError
-from regrad.core.frame import Frame, Intrinsics
+from regrad.core.frame import Frame
+from regrad.core.intrinsics import Intrinsics
 from regrad.core.poses import invert, make_pose
 from regrad.sensors.bags import topics
 from regrad.sensors.bags.pictures import color_of, depth_of

@@ -30,9 +30,6 @@ class Solid:
     def at(self, x: float = 0, y: float = 0, z: float = 0, rpy: ArrayLike = (0, 0, 0)) -> "Solid":
         return self._mapped(from_rpy((x, y, z), rpy))
 
-    def stretched(self, x: float = 1, y: float = 1, z: float = 1) -> "Solid":
-        return self._mapped(np.diag([x, y, z, 1.0]))
-
     def _mapped(self, matrix: Array) -> "Solid":
         return Solid(self.surface.transform(matrix[:3]), tuple(transform(matrix, part) for part in self.parts))
 

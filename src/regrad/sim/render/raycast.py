@@ -7,7 +7,7 @@ import numpy as np
 import open3d as o3d
 
 from regrad.core.arrays import Array, Pose
-from regrad.core.frame import Intrinsics
+from regrad.core.intrinsics import Intrinsics
 from regrad.core.jit import jit
 from regrad.core.poses import invert, transform
 from regrad.sim.render.raster import rasterise

@@ -9,7 +9,7 @@ import trimesh
 from numpy.random import Generator
 
 from regrad.core.arrays import Array, Pose, unit
-from regrad.core.frame import Intrinsics
+from regrad.core.intrinsics import Intrinsics
 
 GAMMA = 2.2
 MAX_RANGE = 8.0  # m; farther things give no depth

@@ -7,7 +7,7 @@ import sapien
 from sapien import render
 
 from regrad.core.arrays import Pose
-from regrad.core.frame import Intrinsics
+from regrad.core.intrinsics import Intrinsics
 from regrad.core.poses import basis_along, make_pose
 from regrad.sim.render.stage import MAX_RANGE, Lighting, Picture, Prop, Skin
 
