@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
-from functools import cache, cached_property
+from functools import cached_property
 
 Edge = tuple[int, int]
 """(upper, lower): the upper object rests on the lower. REGRAD calls the lower one the parent."""
@@ -54,12 +54,18 @@ class SupportGraph:
 
     def free(self, ids: Iterable[int]) -> list[int]:
         """The objects that carry nothing, except what they rest on in turn."""
-        above = cache(self.above)
-        return [i for i in dict.fromkeys(ids) if all(i in above(other) for other in above(i))]
+        return [i for i in dict.fromkeys(ids) if all(i in self.above(other) for other in self.above(i))]
 
     def load(self, lower: int) -> float:
         """The expected number of objects that rest directly on this one."""
-        return sum(probability for (_, other), probability in self.probabilities.items() if other == lower)
+        return self._loads.get(lower, 0.0)
+
+    @cached_property
+    def _loads(self) -> dict[int, float]:
+        loads = defaultdict[int, float](float)
+        for (_, lower), probability in self.probabilities.items():
+            loads[lower] += probability
+        return loads
 
     def without(self, removed: int) -> "SupportGraph":
         return SupportGraph({edge: p for edge, p in self.probabilities.items() if removed not in edge})
@@ -68,7 +74,8 @@ class SupportGraph:
         """Safest to remove first: free objects, the least loaded of those, then the highest."""
         graph, remaining, order = self, set(ids), []
         while remaining:
-            first = min((round(graph.load(i), 1), -height(i), i) for i in graph.free(remaining))[2]
+            ranking = sorted((round(graph.load(i), 1), -height(i), i) for i in remaining)
+            first = next(i for _, _, i in ranking if graph.free([i]))
             order.append(first)
             remaining.remove(first)
             graph = graph.without(first)

@@ -75,7 +75,9 @@ class Scene:
     def _points(self) -> dict[int, Array]:
         seen = np.flatnonzero((self.instances > 0) & (self.frame.depth > 0))
         points, owners = self.frame.points.reshape(-1, 3), self.instances.ravel()[seen]
-        return {i: points.take(seen[owners == i], axis=0) for i in self.ids}
+        order = np.argsort(owners, kind="stable")
+        starts, ends = (owners[order].searchsorted(self.ids, side) for side in ("left", "right"))
+        return {i: points.take(seen[order[a:b]], axis=0) for i, a, b in zip(self.ids, starts, ends, strict=True)}
 
     def centre(self, object_id: int) -> Array:
         """The mean of the object's visible surface."""

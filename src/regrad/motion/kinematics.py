@@ -63,7 +63,7 @@ def _sound(joints: Array, near: Array, limits: Array, goal: Array, axes: Array, 
         if (q >= limits[0]).all() and (q <= limits[1]).all():
             is_new = not count or np.abs(q - kept[count - 1]).max() > SAME_SOLUTION
             count += is_new and np.abs(body_motions(q, axes, pivots)[-1] - goal).max() < IK_TOLERANCE
-    return kept[:count]
+    return np.asarray(kept[:count])
 
 
 @jit

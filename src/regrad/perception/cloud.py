@@ -2,6 +2,7 @@
 
 from functools import cached_property
 from math import floor
+from typing import NamedTuple
 
 import numpy as np
 
@@ -11,6 +12,17 @@ from regrad.perception.tabletop import MAX_PILE_HEIGHT, Tabletop
 
 SPACING = 0.004  # m
 OBSTACLE_REACH = 0.3  # m from the objects; the hand stays within this
+
+
+class Neighbourhood(NamedTuple):
+    """The part of a cloud that the hand can meet at one object."""
+
+    indices: Array
+    points: Array
+    packed: Array
+    """(3, N) the points in single precision, padded with NaN to a multiple of eight."""
+    normals: Array
+    owners: Array
 
 
 class Cloud:
@@ -23,17 +35,24 @@ class Cloud:
         self.owners = instances[self.rows, self.columns].astype(np.int64)
         self.points: Array = table.smooth_points[self.rows, self.columns].astype(float)
         self.members = {int(i): np.flatnonzero(self.owners == i) for i in np.unique(self.owners) if i}
+        self._neighbourhoods: dict[int, Neighbourhood] = {}
 
     @cached_property
     def normals(self) -> Array:
         return self.table.normals_at(self.rows, self.columns).astype(float)
 
-    @cached_property
-    def packed(self) -> Array:
-        """(3, N) single-precision points, padded with NaN to a multiple of eight."""
-        packed = np.full((3, -(-len(self.points) // 8) * 8), np.nan, np.float32)
-        packed[:, : len(self.points)] = self.points.T
-        return packed
+    def around(self, object_id: int) -> "Neighbourhood":
+        """So that an object costs the same however many others the table holds."""
+        if object_id not in self._neighbourhoods:
+            low, high = self.bounds[object_id] + [[-OBSTACLE_REACH], [OBSTACLE_REACH]]
+            xs, ys = self.points.T[:2]
+            near = np.flatnonzero((xs > low[0]) & (xs < high[0]) & (ys > low[1]) & (ys < high[1]))
+            points, packed = self.points.take(near, axis=0), np.full((3, -(-len(near) // 8) * 8), np.nan, np.float32)
+            packed[:, : len(near)] = points.T
+            self._neighbourhoods[object_id] = Neighbourhood(
+                near, points, packed, self.normals.take(near, axis=0), self.owners[near]
+            )
+        return self._neighbourhoods[object_id]
 
     @cached_property
     def bounds(self) -> Array:

@@ -25,7 +25,7 @@ def fit_all(
     points: Array, columns: Array, normals: Array, owners: Array, anchors: Array, axes: Array, allowed: Array,
     hidden: Array, sections: Array, finger_length: float, max_opening: float, tip_overhang: float,
 ) -> tuple[Array, Array, Array]:  # fmt: skip
-    """`columns` are `Cloud.packed`. `hidden` is how far the object is guessed to go on unseen, toward +y or -y.
+    """`columns` are `Neighbourhood.packed`. `hidden` is how far the object is guessed to go on unseen, toward +y or -y.
 
     Returns the grasps, how many tries each of REASONS rejected, and how many each owner's points stopped. A grasp's
     row is its rotation, position, width, opening, bite, two facings, squareness and anchor.

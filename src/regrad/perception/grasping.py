@@ -64,7 +64,7 @@ class ScoredProposals:
         self, cloud: Cloud, ids: Sequence[int], refined: Sequence[int], rng: Generator, effort: Effort = QUICK
     ) -> tuple[Proposals, Array, list[SceneObject]]:
         """Candidates and their scores. Only the `refined` objects get the whole effort."""
-        _ = cloud.normals, cloud.packed, cloud.bounds  # once, before the threads ask for them
+        _ = cloud.normals, cloud.bounds  # once, before the threads ask for them
         ids = sorted(ids, key=lambda i: i not in refined)  # the short jobs last, so that the threads end together
         efforts = [effort if i in refined else COVERED for i in ids]
         found = threaded_map(partial(self._shortlist, cloud), efforts, ids, rng.spawn(len(ids)))

@@ -66,7 +66,9 @@ def propose(
     return proposals, SceneObject(
         object_id,
         rejected={reason: int(count) for reason, count in zip(REASONS, rejected, strict=True) if count},
-        blockers={i: float(shares[i]) for i in cloud.members if i != object_id and shares[i] >= MIN_BLOCKED},
+        blockers={
+            i: float(shares[i]) for i in np.flatnonzero(shares >= MIN_BLOCKED).tolist() if i not in (0, object_id)
+        },
     )
 
 
@@ -74,9 +76,9 @@ def vary(cloud: Cloud, parents: Proposals, count: int, gripper: Gripper, rng: Ge
     """Candidates near these, from `count` tries for each."""
     anchors = np.repeat(parents.anchors, count)
     spots = cloud.points[anchors] + rng.normal(0, NUDGE, (len(anchors), 3))
-    for object_id in np.unique(parents.owners):
-        which, members = cloud.owners[anchors] == object_id, cloud.members[object_id]
-        anchors[which] = members[cdist(spots[which], cloud.of(object_id), "sqeuclidean").argmin(axis=1)]
+    for i in np.unique(parents.owners).tolist():
+        which = cloud.owners[anchors] == i
+        anchors[which] = cloud.members[i][cdist(spots[which], cloud.of(i), "sqeuclidean").argmin(axis=1)]
     turns = Rotation.from_rotvec(rng.normal(0, TWIST, (len(anchors), 3))).as_matrix()
     axes = np.repeat(parents.poses[:, :3, :3], count, axis=0) @ turns
     return _fitted(cloud, anchors, axes[:, None], gripper, rng)[0]
@@ -85,13 +87,19 @@ def vary(cloud: Cloud, parents: Proposals, count: int, gripper: Gripper, rng: Ge
 def _fitted(
     cloud: Cloud, anchors: Array, axes: Array, gripper: Gripper, rng: Generator
 ) -> tuple[Proposals, Array, Array]:
+    """The two counts are those of the last object."""
     sight = np.einsum("akij,ai->akj", axes, unit(cloud.points[anchors] - cloud.table.eye))
     allowed = (-axes[..., 2, 2] > np.cos(MAX_APPROACH_TILT)) & (sight[..., 2] > MIN_FACING)
-    hidden = sight[..., 1] * rng.uniform(-MAX_HIDDEN, MAX_HIDDEN, allowed.shape).clip(0)
-    found, rejected, stopped = fit_all(
-        cloud.points, cloud.packed, cloud.normals, cloud.owners, anchors, np.ascontiguousarray(axes), allowed, hidden,
-        gripper.sections, gripper.finger_length, gripper.max_opening, gripper.tip_overhang,
-    )  # fmt: skip
+    hidden, rows = sight[..., 1] * rng.uniform(-MAX_HIDDEN, MAX_HIDDEN, allowed.shape).clip(0), []
+    for i in dict.fromkeys(cloud.owners[anchors].tolist()):
+        (indices, points, packed, normals, owners), own = cloud.around(i), cloud.owners[anchors] == i
+        found, rejected, stopped = fit_all(
+            points, packed, normals, owners, indices.searchsorted(anchors[own]), axes[own], allowed[own], hidden[own],
+            gripper.sections, gripper.finger_length, gripper.max_opening, gripper.tip_overhang,
+        )  # fmt: skip
+        found[:, 18] = indices[found[:, 18].astype(np.int64)]
+        rows.append(found)
+    found = np.concatenate(rows)
     poses, anchors = np.tile(np.eye(4), (len(found), 1, 1)), found[:, 18].astype(np.int64)
     poses[:, :3, :3], poses[:, :3, 3] = found[:, :9].reshape(-1, 3, 3), found[:, 9:12]
     widths, openings, bites, facing, squareness = *found[:, 12:15].T, found[:, 15:17], found[:, 17]

@@ -12,7 +12,7 @@ from regrad.core.scene import Grasp
 from regrad.dataset.store import SceneFile
 from regrad.perception.cloud import Cloud
 from regrad.perception.geometric.grasp_score import geometric_scores
-from regrad.perception.grasping import QUICK, THOROUGH, ScoredProposals, Scorer
+from regrad.perception.grasping import ScoredProposals, Scorer
 from regrad.perception.learned.grasp_inputs import grasp_inputs
 from regrad.perception.stages import Segmenter
 from regrad.robots.gripper import Gripper
@@ -28,7 +28,6 @@ COVERED_SHARE = 0.1  # of the objects that carry others and are tried all the sa
 HAND_ERROR = (0.0014, 0.0014, 0.0005)  # m; what is left of a calibration's error once the table has corrected it
 HEAVY_SHARE, HEAVY = 0.3, (0.2, 0.6)  # kg, whatever the size: a camera cannot tell steel from plastic
 WEAKEST_GRIP = 0.5  # of the hand's force, in those scenes
-THOROUGH_SHARE = 0.3  # of the scenes; a long search is what finds the grasps that a scorer overrates
 MIN_POINTS = 15
 UNTRIED = -1
 
@@ -60,8 +59,7 @@ def lift_examples(tester: Tester, scene: SceneFile, rng: Generator) -> dict[str,
     ]
     if not ids:
         return {}
-    effort = THOROUGH if tester.segmenter and rng.random() < THOROUGH_SHARE else QUICK
-    found, scores, _ = ScoredProposals(gripper, tester.scorer).search(cloud, ids, ids, rng, effort)
+    found, scores, _ = ScoredProposals(gripper, tester.scorer).search(cloud, ids, ids, rng)
     if not len(found):
         return {}
     layout, force = scene.layout(), gripper.force

@@ -20,6 +20,7 @@ from regrad_ros import messages
 from regrad_ros.readings import Readings
 from regrad_ros.requests import REPLY_TIMEOUT, ask, wait
 from regrad_ros.running import CellNode, inside
+from regrad_ros.runs import BLINK
 from regrad_ros.watchdog_node import HEARTBEAT
 
 BEAT = 0.05  # s
@@ -44,9 +45,9 @@ class ArmClient:
         return [name for name, is_present in present.items() if not is_present]
 
     def move(self, trajectory: Trajectory, max_force: float | None) -> bool:
-        self._check()
         if missing := self.awaited():
-            raise TaskError(Outcome.MOTION_FAILED, f"{missing[0]} is gone")
+            wait(lambda: not self.awaited(), BLINK, f"{missing[0]}, which is gone")
+        self._check()
         at_rest, has_touched, goal_id = self._readings.force, False, UUID(uuid=list(uuid.uuid4().bytes))
         request = FollowJointTrajectory.Goal(trajectory=messages.trajectory_message(trajectory, self._names))
         self._tracking, self._beaten_at = None, 0.0

@@ -120,7 +120,7 @@ class Client:
             answer, run = ask(self._node, sent.result().get_result_async), self._planner.id
 
             def is_gone() -> bool:
-                return self._planner.has_changed(run) or not client.server_is_ready()
+                return self._planner.has_ended(run, client.server_is_ready())
 
             while steps or not answer.done():
                 wait(lambda: steps or answer.done() or is_gone(), SILENCE_TIMEOUT, "the planner")

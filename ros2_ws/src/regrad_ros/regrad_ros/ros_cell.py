@@ -65,7 +65,7 @@ class RosCell:
         def is_over() -> bool:
             self._check()
             self._seen_by = self._seen_by or self._perception_run.id
-            if self._perception_run.has_changed(self._seen_by) or not self._perception.service_is_ready():
+            if self._perception_run.has_ended(self._seen_by, self._perception.service_is_ready()):
                 raise TaskError(
                     Outcome.PERCEPTION_FAILED, "the perception node has ended, and with it the objects' ids"
                 )

@@ -59,7 +59,8 @@ def _object_measures(cloud: Cloud, object_id: int) -> tuple[Array, Array]:
     """Its middle; and its size, its heights and how much stands over it. A search asks for them at each round."""
     if object_id not in (known := _KNOWN.setdefault(cloud, {})):
         points, (bottom, top) = cloud.of(object_id), cloud.bounds[object_id, :, 2]
-        near = cloud.points[inside(cloud.points, footprint(points), 0.01) & (cloud.owners != object_id), 2]
+        around = cloud.around(object_id)
+        near = around.points[inside(around.points, footprint(points), 0.01) & (around.owners != object_id), 2]
         known[object_id] = points.mean(axis=0), np.array([
             np.sqrt(len(points)) / 25 - 1, bottom / 0.05, top / 0.1 - 1,
             np.log1p((near > top).sum()) / 3, np.log1p((near > (top + bottom) / 2).sum()) / 3,
