@@ -64,7 +64,7 @@ def run_trial(setup: Setup, trial: Trial, name: str, is_blind: bool = False, max
     if film and setup.animations:
         film.say(report.message)
         film.save(setup.animations / name)
-    delivered = referee.in_zone()
+    delivered, at_delivery = referee.in_zone(), referee.in_zone("delivery")
     return Result(
         report.outcome,
         judge.attempts,
@@ -74,7 +74,7 @@ def run_trial(setup: Setup, trial: Trial, name: str, is_blind: bool = False, max
         set() if target else set(filter(trial.is_takeable, trial.numbers)),
         delivered,
         referee.is_retrieved,
-        bool(target) and report.outcome == Outcome.SUCCESS and target not in referee.in_zone("delivery"),
+        bool(target and report.outcome == Outcome.SUCCESS and at_delivery and target not in at_delivery),
         bool(referee.collisions),
         referee.has_passed_a_limit,
         len(trial.graph.above(target)) + 1 if target else 0,

@@ -39,7 +39,7 @@ class Target:
         self._patch = np.zeros((0, 3))
         self._others: set[int] = set()
         self._has_lagged = self._is_in_hand = False
-        self._frame: Frame | None = None
+        self._before: Scene | None = None
         self._shade: Array | None = None
         self._is_own: dict[int, bool] = {}
         """For each id so far, whether it was the target's when it first appeared."""
@@ -62,7 +62,7 @@ class Target:
             raise TaskError(Outcome.TARGET_LOST, "the target has moved, and no object in view is surely it")
         self._others = set(scene.ids) - {self.id}
         self._shade = None if scene.frame.color is None else np.median(_shades(scene.frame, self._patch), axis=0)
-        self._frame, self._is_in_hand = scene.frame, False
+        self._before, self._is_in_hand = scene, False
         self._is_own = {i: i == self.id for i in scene.ids} | self._is_own
         return scene
 
@@ -83,10 +83,18 @@ class Target:
         self._is_in_hand = (np.abs(aloft.beyond(transform(motion, self._patch))) < NUDGED).mean() > SEEN_SHARE
 
     def may_have_fallen(self, scene: Scene) -> bool:
-        """Off an object that shared its mask: it was not seen in the hand, and something like it has turned up."""
+        """Off an object that shared its mask: it was not seen in the hand, and something like it has turned up,
+        which no other object that is gone from its place accounts for."""
+        if self._is_in_hand or (before := self._before) is None:
+            return False
         strangers = [scene.points(i) for i in scene.ids if i not in self._others]
-        arrivals = [points for points in strangers if self._frame and seen_through(points, self._frame) > MIN_ARRIVED]
-        return not self._is_in_hand and any(self._alike(scene, points).mean() > ALIKE_SHARE for points in arrivals)
+        arrivals = [points for points in strangers if seen_through(points, before.frame) > MIN_ARRIVED]
+        gone = [before.points(i) for i in self._others - set(scene.ids)]
+        came, went = (
+            sum(self._alike(where, points).mean() > ALIKE_SHARE for points in group)
+            for where, group in ((scene, arrivals), (before, gone))
+        )
+        return bool(came and not went)
 
     def _alike(self, scene: Scene, points: Array) -> Array:
         """Which points have the patch's shade. Without colour, all may."""
