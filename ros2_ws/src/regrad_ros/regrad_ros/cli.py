@@ -98,7 +98,7 @@ def endurance(
 @app.command()
 def faults(
     only: Annotated[str, typer.Option(help="A pattern for the cases' names, such as 'restart * in carry'.")] = "*",
-    drivers: Annotated[bool, typer.Option("--drivers", help="Go through the FANUC and TRX-S drivers.")] = False,
+    drivers: Annotated[bool, typer.Option("--drivers", help="Restart the FANUC and TRX-S drivers instead.")] = False,
     out: Annotated[Path, typer.Option(help="Gets the nodes' log and recordings.")] = Path("out/faults"),
     as_json: options.Json = False,
 ) -> None:

@@ -17,7 +17,7 @@ from regrad_ros.bridge_node import Bridge
 from regrad_ros.graph import DEMO_PILE
 from regrad_ros.running import spin
 
-EXTRA_TICKS = 14  # in a cycle, which makes it eight times as fast
+EXTRA_TICKS = 14  # in a cycle, for eight times the pace; FANUC's driver polls too seldom for that
 JOLT, CALM = 3.0, 0.15  # N of change on the wrist, and the seconds of true pace after it, so that guards act in time
 FIRST_SECOND = 10_000  # leaves room to jump back
 DROPPED_SHARE = 0.5
@@ -80,7 +80,7 @@ class RigBridge(Bridge):
 
     def _cycle(self) -> None:
         workcell = self._workcell
-        for _ in range(EXTRA_TICKS if self._set["hurry"] else 0):
+        for _ in range(EXTRA_TICKS if self._set["hurry"] and self.config.arm.driver != "fanuc" else 0):
             if workcell.time < self._calm_until or not (
                 workcell.is_moving or (self._set["hurry_pauses"] and self._waits)
             ):

@@ -62,8 +62,11 @@ def faults_report(cell: str, only: str, out: Path) -> dict[str, Any]:
 
 def _faults(rig: Rig) -> Iterator[tuple[str, Fault, tuple[str, ...]]]:
     """Spoilt frames last to the task's end, so they need not start in every phase."""
-    for name in list(rig.processes):
+    drivers = [name for name in rig.processes if name in (rig.config.arm.driver, rig.config.gripper.driver)]
+    for name in drivers or list(rig.processes):
         yield f"restart {name}", partial(_restart, name), PHASES
+    if drivers:
+        return
     for frames in list(Frames)[1:]:
         yield f"{frames} frames", partial(Rig.set, frames=frames.value), ("look", "carry")
     for seconds in JUMPS:
