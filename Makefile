@@ -15,7 +15,7 @@ demo: $(READY)
 	$(RUN) regrad-ros up --task retrieve
 
 test: lint
-	$(RUN) pytest
+	$(RUN) GOMP_SPINCOUNT=10000 pytest -n 2 --dist loadgroup
 
 lint: $(READY)
 	$(BIN)/ruff check

@@ -15,6 +15,14 @@ settings.register_profile("seeded", derandomize=True, deadline=None, max_example
 settings.load_profile("seeded")
 
 
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """Tests that start nodes choose domains and look for each other, so one worker runs them all, in order."""
+    with_nodes = {item.path for item in items if "shared_memory_only" in item.fixturenames}
+    for item in items:
+        item.add_marker(pytest.mark.xdist_group("nodes" if item.path in with_nodes else item.path.name))
+
+
 @pytest.fixture(scope="session")
 def data():
     if not os.environ.get("REGRAD_DATA"):

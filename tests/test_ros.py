@@ -1,5 +1,6 @@
 """The nodes as real processes, in simulation."""
 
+import fcntl
 import json
 import signal
 import subprocess
@@ -156,6 +157,16 @@ class TestARunningSimulation:
         assert (user.up.wait(60), len(nodes)) == (130, 5)
         assert not any(node.is_running() for node in nodes)
         assert "Traceback" not in user.up.stdout.read()
+
+
+def test_only_the_domains_ports_that_nobody_holds_are_removed(tmp_path):
+    dead, kept = ["port27650", "port27661", "port27661_el"], ["port27660", "port27660_el", "port27900"]
+    for name in dead + kept:
+        (tmp_path / f"fastrtps_{name}").touch()
+    with (tmp_path / "fastrtps_port27660_el").open() as lock:
+        fcntl.flock(lock, fcntl.LOCK_SH)
+        isolation.remove_dead_ports(81, tmp_path)
+    assert sorted(path.name.removeprefix("fastrtps_") for path in tmp_path.iterdir()) == kept
 
 
 def test_a_bad_cell_file_starts_nothing(tmp_path):

@@ -87,7 +87,8 @@ class NodeMaker:
 
     def _isolate(self) -> None:
         """Whatever the file names, drivers reach only the bridge's devices, and recordings stay apart."""
-        self._environment = isolation.environment(isolation.free_domain())
+        isolation.remove_dead_ports(domain := isolation.free_domain())
+        self._environment = isolation.environment(domain)
         self._arguments = ["-r", f"__ns:={isolation.NAMESPACE}", "-p", "use_sim_time:=true"]
         for topic in ("/clock", "/tf", "/tf_static", "/diagnostics", "/clicked_point"):
             self._arguments += ["-r", f"{topic}:={isolation.NAMESPACE}{topic}"]

@@ -4,14 +4,18 @@ There are three fences, because a robot may be on this computer and on any domai
 transport, a domain other than the shell's, and a namespace around every name, the controllers' included.
 """
 
+import fcntl
 import os
 import socket
+from contextlib import ExitStack, suppress
 from pathlib import Path
 
 from regrad.core.errors import RegradError
 
 NAMESPACE = "/regrad_sim"
 DOMAINS = range(81, 101)
+SHARED_MEMORY = Path("/dev/shm")
+FIRST_PORT, PORTS_EACH = 7400, 250  # of the domains, by the DDS standard
 
 
 def claim(domain: int) -> socket.socket:
@@ -34,6 +38,21 @@ def free_domain() -> int:
                 continue
             return domain
     raise RegradError(f"the limit is {len(DOMAINS) - 1} simulations at once")
+
+
+def remove_dead_ports(domain: int, folder: Path = SHARED_MEMORY) -> None:
+    """A killed process can leave Fast DDS's port so broken that no later node on the domain finds another.
+
+    A port is in use while some process holds one of its lock files.
+    """
+    for number in range(FIRST_PORT + PORTS_EACH * domain, FIRST_PORT + PORTS_EACH * (domain + 1)):
+        port = folder / f"fastrtps_port{number}"
+        with suppress(OSError), ExitStack() as held:
+            locks = [path for kind in ("el", "sl") if (path := Path(f"{port}_{kind}")).exists()]
+            for lock in locks:
+                fcntl.flock(held.enter_context(lock.open()), fcntl.LOCK_EX | fcntl.LOCK_NB)
+            for path in (port, folder / f"sem.{port.name}_mutex", *locks):
+                path.unlink(missing_ok=True)
 
 
 def running_domain() -> int:

@@ -27,7 +27,7 @@ class TaskRunner(CellNode):
         self._target: PointStamped | None = None
         self.create_subscription(PointStamped, "bridge/target", lambda point: setattr(self, "_target", point), LATCHED)
         self._started, self._deadline = False, time.monotonic() + STARTUP_TIMEOUT
-        self.create_timer(0.2, self._supervise)
+        self.every(0.2, self._supervise)
 
     def _supervise(self) -> None:
         if time.monotonic() > self._deadline:
