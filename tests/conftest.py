@@ -18,7 +18,7 @@ settings.load_profile("seeded")
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
     """Tests that start nodes choose domains and look for each other, so one worker runs them all, in order."""
-    with_nodes = {item.path for item in items if "shared_memory_only" in item.fixturenames}
+    with_nodes = {item.path for item in items if {"shared_memory_only", "camera_node"} & set(item.fixturenames)}
     for item in items:
         item.add_marker(pytest.mark.xdist_group("nodes" if item.path in with_nodes else item.path.name))
 
