@@ -62,7 +62,7 @@ def faults_report(cell: str, only: str, out: Path) -> dict[str, Any]:
 
 def _faults(rig: Rig) -> Iterator[tuple[str, Fault, tuple[str, ...]]]:
     """Spoilt frames last to the task's end, so they need not start in every phase."""
-    drivers = [name for name in rig.processes if name in (rig.config.arm.driver, rig.config.gripper.driver)]
+    drivers: list[str] = [name for name in rig.processes if name in (rig.config.arm.driver, rig.config.gripper.driver)]
     for name in drivers or list(rig.processes):
         yield f"restart {name}", partial(_restart, name), PHASES
     if drivers:
@@ -103,7 +103,8 @@ def _try(rig: Rig, fault: Fault, phase: str) -> Case:
     rig.is_still(QUIET)
     rig.empty()
     after = _retrieve(rig, other)
-    problems[f"the next goal ended with {after.name}"] = after != Outcome.SUCCESS or not rig.truth()["delivered"]
+    problems[f"the next goal ended with {after.name}"] = after != Outcome.SUCCESS
+    problems["the next goal's object is not in its zone"] = after == Outcome.SUCCESS and not rig.truth()["delivered"]
     return Case(outcome.name, "; ".join(problem for problem, is_so in problems.items() if is_so), seconds)
 
 
