@@ -89,7 +89,8 @@ def speed_report(setup: Setup, numbers: Iterable[int]) -> dict[str, Any]:
 def _time_scene(setup: Setup, number: int, perceiver: Perceiver, timings: Timings) -> Frame:
     trial = Trial(setup, number, np.random.default_rng([setup.seed, number]), OBJECTS)
     workcell, workspace = Workcell(trial.config, trial.scenario), trial.config.workspace
-    crowd = Trial(setup, number, np.random.default_rng([setup.seed, number]), CROWD)
+    # Odd numbers are stacks. A heap of so many does not stay in the workspace.
+    crowd = Trial(setup, 2 * number + 1, np.random.default_rng([setup.seed, number]), CROWD)
     frames = {
         "perceive": _frame(workcell, CAMERA),
         "perceive_720p": _frame(workcell, WIDE_CAMERA),

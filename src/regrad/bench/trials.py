@@ -89,12 +89,13 @@ class Trial:
     ) -> None:
         config = setup.config()
         low, high = np.add(config.workspace.min, BORDER), np.subtract(config.workspace.max, BORDER)
-        site = Site(Box(min=(low[0], low[1], config.table_height), max=tuple(high)), SPREAD)
         count = count or int(rng.integers(OBJECTS[0], OBJECTS[1] + 1))
+        site = Site(Box(min=(low[0], low[1], config.table_height), max=tuple(high)), SPREAD)
+        spare = count // 10 if count > OBJECTS[1] else 0  # a crowd seldom all stays, so it may end a little larger
         for _ in range(MAX_DRAWS):
-            bodies = [Body.random((library or setup.library()).draw(rng), rng) for _ in range(count)]
+            bodies = [Body.random((library or setup.library()).draw(rng), rng) for _ in range(count + spare)]
             layout = build_pile(bodies, cell_fixtures(config), site, STACKS if number % 2 else HEAP, rng)
-            if len(layout.objects) == count:
+            if len(layout.objects) >= count:
                 break
         else:
             raise InputError(f"{count} of these objects do not fit in the workspace")
@@ -107,7 +108,7 @@ class Trial:
         self.config = self.config.changed("perception", **dict(setup.methods))
         self.scenario = Scenario(layout, true_pose, rng.uniform(-MAX_BIAS, MAX_BIAS), int(rng.integers(2**31)))
         self.graph: SupportGraph = support_graph(layout)
-        self.numbers = range(1, count + 1)
+        self.numbers = range(1, len(layout.objects) + 1)
         self._lifts_alone = cache(self._search)
 
     def is_takeable(self, number: int) -> bool:
