@@ -1,5 +1,5 @@
 import json
-from contextlib import nullcontext
+from contextlib import nullcontext, suppress
 from dataclasses import replace
 from types import SimpleNamespace
 
@@ -152,6 +152,49 @@ def test_a_target_that_stays_between_the_open_fingers_is_no_success(config):
 
     report = Run(config, on_table(one_box()), wedge).picker.retrieve(np.array([X, 0, 0.08]))
     assert (report.outcome, "stayed on the hand" in report.message) == (Outcome.HAND_NOT_EMPTY, True)
+
+
+@pytest.mark.parametrize(("rolls_to", "outcome"), [((0.62, -0.4), Outcome.SUCCESS), ((0.7, -0.2), Outcome.TARGET_LOST)])
+def test_a_target_that_rolls_out_of_its_zone_is_no_success(config, rolls_to, outcome):
+    def roll(run, step):
+        def once_the_hand_has_gone():
+            if run.workcell.fingers.gap > 0.06 and run.picker._mover.flange[2, 3] > 0.4:
+                run.world.place(1, make_pose((*rolls_to, 0.04)))
+
+        if step.phase == Phase.PLACE:
+            run.workcell.observers.append(once_the_hand_has_gone)
+
+    run = Run(config, on_table(one_box()), roll)
+    assert run.picker.retrieve(np.array([X, 0, 0.08])).outcome == outcome
+    assert run.referee.is_retrieved == (outcome == Outcome.SUCCESS)
+
+
+@pytest.mark.parametrize("is_place_taken", [False, True])
+def test_an_object_with_no_way_to_a_zone_goes_back_unless_its_place_is_taken(config, monkeypatch, is_place_taken):
+    def no_way(*_):
+        if is_place_taken:
+            run.world.add_fixture(*box((0.1, 0.1, 0.03), (X, 0, 0.015)))
+        raise PlanningError("no free path was found")
+
+    run = Run(config, on_table(one_box()))
+    monkeypatch.setattr(run.picker._handler, "_as_seen", no_way)
+    outcome = run.picker.clear(max_attempts=1).outcome
+    assert outcome == (Outcome.UNREACHABLE if is_place_taken else Outcome.GRASP_FAILED)
+    assert (run.picker._mover.is_holding(), run.referee.disturbed) == (is_place_taken, set())
+
+
+def test_the_arm_gets_out_of_a_column_at_the_edge_of_its_reach(config):
+    moves = Run(config, on_table()).picker._moves
+    start = moves.kinematics.solutions(from_rpy((0.52, 0.68, 0.2), (np.pi, 0, 0)), np.array(config.look_poses[0]))[0]
+    empty, escapes = Obstacles.empty(0, *config.extent(0.3)), 0
+    for top in np.arange(0.06, 0.3, 0.01):
+        situation = Situation(empty.with_solid(np.mgrid[0.4:0.6:2j, 0.6:0.8:2j, 0:top:2j].reshape(3, -1).T), 0.08)
+        with suppress(PlanningError):
+            assert not moves.model.first_hit(moves.escape(start, situation).end, situation)
+            escapes += 1
+            moves.rise(start, situation)
+            escapes -= 1
+    assert escapes > 0
 
 
 def test_a_task_can_start_where_the_arm_cannot_rise_over_the_workspace(config):

@@ -18,6 +18,7 @@ POINT_TIME = 0.04  # s; the server takes about 42 points a second
 POINT_STEP = 0.02  # rad; a corner is cut by at most a quarter of this
 LEAD = 4  # points sent beyond the one that the arm is at
 ARRIVED = 0.0005  # rad
+CLOSE_ENOUGH = 0.004  # rad from the end, for an arm that has stalled, as on setting down an object that hangs low
 STILL = 1e-4  # rad
 STALL_SECONDS = 2.0
 REST_SECONDS = 0.2
@@ -110,15 +111,15 @@ class Fanuc:
         distances = np.linalg.norm(stream.points[stream.reached : stream.sent + 1] - joints, axis=1)
         stream.reached += int(np.flatnonzero(distances < distances.min() + STILL)[-1])
         stream.clock = min(stream.clock + elapsed, stream.times[min(stream.sent + 1, len(stream.times) - 1)])
-        is_done = stream.sent == len(stream.points)
-        if is_done and np.abs(joints - stream.points[-1]).max() < ARRIVED:
+        is_done, has_stalled = stream.sent == len(stream.points), self._now - self._moved_at > STALL_SECONDS
+        if is_done and np.abs(joints - stream.points[-1]).max() < (CLOSE_ENOUGH if has_stalled else ARRIVED):
             self._stream = None
         elif (
             np.abs(joints - stream.points[max(stream.sent - 1, 0)]).max() < ARRIVED
             and stream.acknowledged == stream.sent
         ):
             self._moved_at = self._now  # it is waiting for the next point
-        elif self._now - self._moved_at > STALL_SECONDS:
+        elif has_stalled:
             self.stop("the arm has not moved toward its next point; is the controller on hold?")
         is_due = not is_done and stream.clock >= stream.times[stream.sent]
         if self._stream and is_due and stream.acknowledged == stream.sent <= stream.reached + LEAD:

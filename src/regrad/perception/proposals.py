@@ -61,7 +61,7 @@ def propose(
     anchors, axes = members[chosen], orientations(own, cloud.normals[members], chosen, rng)
     if not gripper.is_symmetric:
         axes[..., :2] *= rng.choice([-1, 1], (*axes.shape[:2], 1, 1))
-    proposals, rejected, stopped = _fitted(cloud, anchors, axes, gripper, rng)
+    proposals, [(rejected, stopped)] = _fitted(cloud, anchors, axes, gripper, rng)
     shares = stopped / max(stopped.sum() + len(proposals) / 2 + rejected[REASONS.index(TOO_WIDE)] / 2, 1)
     return proposals, SceneObject(
         object_id,
@@ -86,11 +86,11 @@ def vary(cloud: Cloud, parents: Proposals, count: int, gripper: Gripper, rng: Ge
 
 def _fitted(
     cloud: Cloud, anchors: Array, axes: Array, gripper: Gripper, rng: Generator
-) -> tuple[Proposals, Array, Array]:
-    """The two counts are those of the last object."""
+) -> tuple[Proposals, list[tuple[Array, Array]]]:
+    """Those that pass; and for each object, how many failed for each reason, and how many each other one stopped."""
     sight = np.einsum("akij,ai->akj", axes, unit(cloud.points[anchors] - cloud.table.eye))
     allowed = (-axes[..., 2, 2] > np.cos(MAX_APPROACH_TILT)) & (sight[..., 2] > MIN_FACING)
-    hidden, rows = sight[..., 1] * rng.uniform(-MAX_HIDDEN, MAX_HIDDEN, allowed.shape).clip(0), []
+    hidden, rows, counts = sight[..., 1] * rng.uniform(-MAX_HIDDEN, MAX_HIDDEN, allowed.shape).clip(0), [], []
     for i in dict.fromkeys(cloud.owners[anchors].tolist()):
         (indices, points, packed, normals, owners), own = cloud.around(i), cloud.owners[anchors] == i
         found, rejected, stopped = fit_all(
@@ -99,9 +99,10 @@ def _fitted(
         )  # fmt: skip
         found[:, 18] = indices[found[:, 18].astype(np.int64)]
         rows.append(found)
+        counts.append((rejected, stopped))
     found = np.concatenate(rows)
     poses, anchors = np.tile(np.eye(4), (len(found), 1, 1)), found[:, 18].astype(np.int64)
     poses[:, :3, :3], poses[:, :3, 3] = found[:, :9].reshape(-1, 3, 3), found[:, 9:12]
     widths, openings, bites, facing, squareness = *found[:, 12:15].T, found[:, 15:17], found[:, 17]
     proposals = Proposals(cloud.owners[anchors], anchors, poses, widths, openings, bites, facing, squareness)
-    return proposals, rejected, stopped
+    return proposals, counts

@@ -42,9 +42,8 @@ def seen_aloft(load: Load, look: Frame, aloft: Frame, T_base_flange: Pose) -> Lo
 def _joined_to(known: Array, points: Array) -> Array:
     points = points[one_per_voxel(points, SPACING / 2)]
     tree = KDTree(np.vstack([known, points[one_per_voxel(points, SPACING)]]))
-    groups = connected_components(tree.sparse_distance_matrix(tree, JOINED, output_type="coo_matrix"), directed=False)[
-        1
-    ]
+    links = tree.sparse_distance_matrix(tree, JOINED, output_type="coo_matrix")
+    _, groups = connected_components(links, directed=False)
     return np.asarray(points[np.isin(groups[tree.query(points)[1]], groups[: len(known)])])
 
 

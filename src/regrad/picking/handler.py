@@ -6,6 +6,7 @@ from regrad.core.arrays import Array
 from regrad.core.errors import Outcome, TaskError
 from regrad.core.poses import invert, transform
 from regrad.core.scene import Scene
+from regrad.motion.obstacles import NO_POINTS
 from regrad.motion.planner import PlanningError
 from regrad.picking.aloft import seen_aloft
 from regrad.picking.cell import Cell, Phase, Step
@@ -33,6 +34,8 @@ class Handler:
     ) -> None:
         self._config, self._cell, self._on_step = config, cell, on_step
         self._mover, self._placer, self._around = mover, placer, around
+        self.last_placed = NO_POINTS
+        """The seen surface of the last object that was set down, where it was let go."""
 
     def carry_out(self, scene: Scene, i: int, plan: PickPlan, task: Task) -> Fault | bool:
         """Return what went wrong, or else whether the object went to the delivery zone."""
@@ -42,7 +45,12 @@ class Handler:
         taken_at = self._cell.joints()
         if fault := self._try_lift(scene, i, plan, task, taken_at) or self._mover.lift(plan, taken_at):
             return fault
-        load, place = self._as_seen(scene, plan, self.zones(is_target), task.target if is_target else None)
+        try:
+            load, place = self._as_seen(scene, plan, self.zones(is_target), task.target if is_target else None)
+        except (PlanningError, ZoneFullError):
+            if not self._mover.lower_back(plan, taken_at):
+                raise
+            return Fault.AWKWARD
         if fault := self._mover.carry(place):
             return fault
         # From over the drop zone, a fixed camera can tell whether the hand has the right thing.
@@ -108,6 +116,7 @@ class Handler:
                 return Fault.DROPPED
             self._around.add(transform(self._mover.flange if met is None else met, load.points))
             if met is None:
+                self.last_placed = transform(self._mover.flange @ invert(load.T_base_flange), load.held.seen)
                 self._mover.let_go(load, place)
                 return None
             self._on_step(Step(Phase.CHECK, "the descent met something; trying another place"))

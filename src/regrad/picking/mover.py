@@ -14,11 +14,11 @@ from regrad.core.poses import UP, transform
 from regrad.motion.check import START_TOLERANCE, check_trajectory
 from regrad.motion.collision import Situation
 from regrad.motion.obstacles import Obstacles
-from regrad.motion.planner import PlanningError
+from regrad.motion.planner import PlanningError, densified
 from regrad.picking.cell import Cell
 from regrad.picking.moves import APPROACH_SPEED, LIFT_SPEED, Motion, Moves
 from regrad.picking.pick_plan import PickPlan
-from regrad.picking.place_plan import Load, PlacePlan
+from regrad.picking.place_plan import MAX_DROP, Load, PlacePlan
 from regrad.robots.cell import CellFile
 
 BUMP_FORCE = 25.0  # N that stops an approach
@@ -36,6 +36,7 @@ class Fault(StrEnum):
     EMPTY = "the hand closed on nothing"
     STUCK = "it is stuck, or heavier than the payload"
     LOADED = "something else moved with it, so it was put back"
+    AWKWARD = "as it hung, it had no way to a drop zone, so it was put back"
     SLIPPED = "it slipped while being lifted"
     DROPPED = "it slipped while being carried"
 
@@ -76,7 +77,7 @@ class Mover:
         """To the first of these that can be reached."""
         situation, failure = Situation(obstacles, self._cell.gap()), None
         if self._moves.model.first_hit(self._cell.joints(), situation):
-            self._run(self._moves.rise(self._cell.joints(), situation))
+            self._run(self._moves.escape(self._cell.joints(), situation))
         for pose in poses:
             if np.abs(pose - self._cell.joints()).max() < START_TOLERANCE:
                 return
@@ -93,7 +94,8 @@ class Mover:
         """Reach for the object, and close on it."""
         gap, reach = plan.load.grasp.opening, plan.reach
         # The fingers move on the way, if that is free with them as they are now, too.
-        if self._moves.model.first_hit(reach.trajectory.positions, replace(reach.situation, gap=self._cell.gap())):
+        as_now = replace(reach.situation, gap=self._cell.gap())
+        if self._moves.model.first_hit(densified(reach.trajectory.positions), as_now):
             self.open(gap)
         self.is_gripping = False
         self._run(reach, gap=gap)
@@ -116,6 +118,16 @@ class Mover:
         # A stuck object pulls hard on the wrist, and the end of that pull must not count as a contact.
         self._run(down, 2 * BUMP_FORCE + GRAVITY * self._config.gripper.payload if fault == Fault.STUCK else BUMP_FORCE)
         return self._back_out(plan, fault)
+
+    def lower_back(self, plan: PickPlan, taken_at: Array) -> bool:
+        """Return a lifted object to its place. If it no longer fits there, rise again and keep hold of it."""
+        above, situation = self._cell.joints(), plan.lift.situation
+        self._run(self._moves.line_to(above, taken_at, APPROACH_SPEED, situation), TOUCH_FORCE)
+        if self.flange[2, 3] - self._moves.kinematics.flange(taken_at)[2, 3] > MAX_DROP:
+            self._run(self._moves.line_to(self._cell.joints(), above, LIFT_SPEED, situation))
+            return False
+        self._back_out(plan, Fault.AWKWARD)
+        return True
 
     def carry(self, plan: PlacePlan) -> Fault | None:
         self._run(plan.carry)

@@ -60,7 +60,16 @@ class Moves:
 
     def rise(self, start: Array, situation: Situation, at_least: float = 0.0) -> Motion:
         """Straight up to where the situation is free. Going up only ever leaves the columns, so they do not bind."""
-        distance, _ = self.way_out(start, UP, situation, at_least)
+        return self._up(start, self.way_out(start, UP, situation, at_least)[0], situation)
+
+    def escape(self, start: Array, situation: Situation) -> Motion:
+        """As `rise`, but at the edge of the arm's reach it does without the clearance."""
+        try:
+            return self.rise(start, situation)
+        except PlanningError:
+            return self._up(start, self.way_out(start, UP, situation, 0, with_clearance=False)[0], situation)
+
+    def _up(self, start: Array, distance: float, situation: Situation) -> Motion:
         leaving = replace(situation, obstacles=situation.obstacles.without_columns(), is_contact=True)
         return self.line(start, distance * UP, LIFT_SPEED, leaving)
 
@@ -69,7 +78,9 @@ class Moves:
         T_base_grasp = T_base_flange[:3, :3] @ self.robot.flange_pose(np.eye(4), 0)[:3, :3].T
         return np.asarray(-MIN_APPROACH * T_base_grasp[:, 2])
 
-    def way_out(self, start: Array, direction: Array, situation: Situation, at_least: float) -> tuple[float, Array]:
+    def way_out(
+        self, start: Array, direction: Array, situation: Situation, at_least: float, with_clearance: bool = True
+    ) -> tuple[float, Array]:
         """How far the flange must go that way to be well clear, and the joints there."""
         origin, joints, free_steps, hit = self.kinematics.flange(start), start, 0, None
         for distance in np.arange(max(at_least - CLEARANCE, 0), MAX_LINE, CLEARANCE):
@@ -79,7 +90,7 @@ class Moves:
             joints = solutions[0]
             hit = self.model.first_hit(joints, situation)
             free_steps = 0 if hit else free_steps + 1
-            if free_steps == 2:
+            if free_steps > with_clearance:
                 return float(distance), joints
         raise PlanningError(f"all along the straight way in or out the robot meets {hit or 'something'}")
 

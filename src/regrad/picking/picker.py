@@ -17,14 +17,8 @@ from regrad.motion.embedded import EmbeddedPlanner
 from regrad.motion.kinematics import Kinematics
 from regrad.motion.planner import Planner, PlanningError
 from regrad.picking.cell import Cell, Phase, Report, Step
-from regrad.picking.choice import (
-    FIXED_VIEW_DEMANDS,
-    NEW_VIEW_DEMANDS,
-    Choice,
-    dead_end,
-    must_move,
-    options,
-)
+from regrad.picking.choice import FIXED_VIEW_DEMANDS, NEW_VIEW_DEMANDS, Choice, dead_end, must_move, options
+from regrad.picking.delivery import has_left
 from regrad.picking.handler import Handler
 from regrad.picking.held import HeldObject
 from regrad.picking.mover import Fault, Mover
@@ -107,12 +101,7 @@ class Picker:
     def _loop(self, task: Task, max_attempts: int) -> str:
         if self._mover.is_holding():
             raise TaskError(Outcome.HAND_NOT_EMPTY, "the hand still holds something; take hold of it and call release")
-        self._around.forget_pile()
-        try:
-            scene = self.look(task)
-        except PlanningError:  # stopped in the workspace, the arm may be unable to rise over all that could be there
-            self._note(self._cell.glance())
-            scene = self.look(task)
+        scene = self._first_look(task)
         while decision := self._decide(scene, task):
             if task.attempts >= max_attempts:
                 raise TaskError(Outcome.GRASP_FAILED, f"not finished after {max_attempts} attempts")
@@ -129,13 +118,13 @@ class Picker:
             others = [] if isinstance(result, Fault) else passengers(before, scene, i)
             note = f"object {others[0]} has left the pile with object {i}" if others else ""
             if task.target and result is True:
-                self._confirm(task.target, scene, note)
+                self._confirm(task.target, before, scene, note)
                 return f"delivered object {i}"
             if others:
                 self.on_step(Step(Phase.CHECK, note, others[0]))
         return "no object is left in view"
 
-    def _confirm(self, target: Target, scene: Scene, passenger: str) -> None:
+    def _confirm(self, target: Target, before: Scene, scene: Scene, passenger: str) -> None:
         """After a delivery, raise whatever speaks against a success."""
         if target.is_still_there(scene) or (self.config.has_wrist_camera and target.may_have_fallen(scene)):
             raise TaskError(
@@ -143,8 +132,18 @@ class Picker:
             )
         if self._mover.closes_on_something():
             raise TaskError(Outcome.HAND_NOT_EMPTY, "the target has stayed on the hand; take it and call release")
+        if has_left(self._handler.last_placed, self._handler.zones(True), before.frame, scene.frame):
+            raise TaskError(Outcome.TARGET_LOST, "the target was delivered, but has rolled or fallen out of sight")
         if passenger:
             raise TaskError(Outcome.SECOND_OBJECT, f"the target was delivered, but {passenger}")
+
+    def _first_look(self, task: Task) -> Scene:
+        self._around.forget_pile()
+        try:
+            return self.look(task)
+        except PlanningError:  # stopped in the workspace, the arm may be unable to rise over all that could be there
+            self._note(self._cell.glance())
+            return self.look(task)
 
     def look(self, task: Task, retry: int = 0) -> Scene:
         """A fixed camera needs only the arm out of its way. One on the wrist goes through the poses in turn."""

@@ -27,12 +27,11 @@ def free_places(obstacles: Obstacles, zones: Sequence[DropZone], held: Array, ha
     for zone in zones:
         (left, bottom), (right, top) = obstacles.cells(np.array([zone.min, zone.max]))
         nearest = np.clip(middle[:2], zone.min, zone.max)
-        swing = np.arctan2(*nearest[::-1]) - np.arctan2(*middle[1::-1])
-        for order, turn in enumerate(TURNS):
-            searches.append(
-                (order, float(np.linalg.norm(nearest - middle[:2])), swing + turn, np.s_[bottom:top, left:right])
-            )
-    for _, _, turn, window in sorted(searches, key=lambda search: search[:2]):
+        swing, distance = np.arctan2(*nearest[::-1]) - np.arctan2(*middle[1::-1]), np.linalg.norm(nearest - middle[:2])
+        # A target goes halfway to its zone's middle, so that it can roll a little and still be there.
+        aim = (nearest + np.add(zone.min, zone.max) / 2) / 2 if zone.use == "delivery" else middle[:2]
+        searches += [(k, distance, swing + turn, aim, np.s_[bottom:top, left:right]) for k, turn in enumerate(TURNS)]
+    for _, _, turn, aim, window in sorted(searches, key=lambda search: search[:2]):
         centring = from_rpy((0, 0, 0), (0, 0, turn)) @ make_pose(-middle)
         outside = np.ones(obstacles.heights.shape, bool)
         outside[window] = False
@@ -40,7 +39,7 @@ def free_places(obstacles: Obstacles, zones: Sequence[DropZone], held: Array, ha
         blocked |= _blocked(obstacles.heights > 0, transform(centring, hand))
         spots = obstacles.corner + (np.argwhere(~blocked)[:, ::-1] + 0.5) * CELL * STRIDE
         while len(spots):
-            best = spots[np.linalg.norm(spots - middle[:2], axis=1).argmin()]
+            best = spots[np.linalg.norm(spots - aim, axis=1).argmin()]
             yield make_pose((*best, 0)) @ centring
             spots = spots[np.linalg.norm(spots - best, axis=1) > SPREAD]
 

@@ -2,10 +2,7 @@
 
 from dataclasses import dataclass, field
 
-from regrad.picking.choice import (
-    EdgeMemory,
-    Failures,
-)
+from regrad.picking.choice import EdgeMemory, Failures
 from regrad.picking.target import Target
 from regrad.picking.trial_lift import Trials
 

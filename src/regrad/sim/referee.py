@@ -28,7 +28,7 @@ class Referee:
         self.disturbed: set[int] = set()
         """Objects that moved over 2 cm while not held. A dropped object is one of them."""
         self.collisions: set[str] = set()
-        """The links of the arm that touched anything, and those of the hand that touched other than objects."""
+        """Each link of the arm that touched anything, or of the hand that touched other than an object, and what."""
         self.has_passed_a_limit = False
         workcell.observers.append(self.watch)
 
@@ -37,7 +37,11 @@ class Referee:
             return
         self._due = self._workcell.time + PERIOD
         touching = self._world.touching(self._links)
-        self.collisions |= {link.name for link, number in touching if link in self._arm or not number}
+        self.collisions |= {
+            f"{link.name} with {f'object {number}' if number else 'a fixture or the robot'}"
+            for link, number in touching
+            if link in self._arm or not number
+        }
         state = np.concatenate([self._workcell.joint_speeds, self._workcell.joints - self._middles])
         self.has_passed_a_limit |= bool((np.abs(state) > self._bounds).any())
         was_held, self._held = self._held, self._workcell.fingers.pinched(touching)

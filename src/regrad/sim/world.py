@@ -1,6 +1,7 @@
 """Rigid bodies in PhysX."""
 
 from collections.abc import Container, Iterable
+from itertools import permutations
 from typing import Any
 
 import numpy as np
@@ -86,7 +87,7 @@ class World:
         return {
             (link, numbers.get(other, 0))
             for contact in self.system.get_contacts()
-            for link, other in (contact.bodies, contact.bodies[::-1])
+            for link, other in permutations(contact.bodies)
             if link in links and any(point.impulse.any() for point in contact.points)
         }
 

@@ -18,14 +18,14 @@ STRETCHES = 5
 
 def endurance_report(picks: int, seed: int, out: Path) -> dict[str, Any]:
     """A node that ends, or a wait in vain, raises. Memory is the median over each fifth of the run."""
-    reports, memory, touched, start = list[Report](), [], 0, time.monotonic()
+    reports, memory, collisions, start = list[Report](), [], {}, time.monotonic()
     with Rig(out, seed) as rig:
         rig.set(hurry=True, hurry_pauses=True)
-        for tasks, truth in _piles(rig, picks):
+        for pile, (tasks, truth) in enumerate(_piles(rig, picks)):
             rig.check()
             reports += tasks
             memory.append(rig.memory())
-            touched += bool(truth["collisions"])
+            collisions |= {str(pile): ", ".join(truth["collisions"])} if truth["collisions"] else {}
             print(f"{sum(report.attempts for report in reports)} picks, {memory[-1]}", file=sys.stderr, flush=True)
     stretches = np.array_split(np.arange(len(memory)), min(STRETCHES, len(memory)))
     return {
@@ -33,7 +33,8 @@ def endurance_report(picks: int, seed: int, out: Path) -> dict[str, Any]:
         "piles": len(memory),
         "minutes": round((time.monotonic() - start) / 60, 1),
         "endings": dict(Counter(report.outcome.name for report in reports).most_common()),
-        "piles_with_robot_collision": touched,
+        "piles_with_robot_collision": len(collisions),
+        "collisions": collisions,
         "megabytes": {
             name: [int(np.median([memory[k][name] for k in part])) for part in stretches] for name in memory[0]
         },
