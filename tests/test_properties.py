@@ -8,7 +8,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
-from scipy.spatial import Delaunay
+from scipy.spatial import Delaunay, KDTree
 from std_msgs.msg import Header
 
 from regrad import Frame, Grasp, Intrinsics, Scene, SceneObject, read_frame
@@ -16,6 +16,7 @@ from regrad.core.graph import SupportGraph
 from regrad.core.polygons import footprint, inside
 from regrad.core.poses import from_rpy, gap_between, transform
 from regrad.drivers import simple_message, trx_s
+from regrad.motion.nearness import near_any
 from regrad.perception.orientations import orientations
 from regrad.recording.snapshot import decode_scene, encode_scene
 from regrad.robots.placement import CalibrationFile, read_calibration
@@ -136,3 +137,12 @@ def test_wire_messages_survive_being_cut_anywhere(angles, arguments, size):
     assert np.array([one.angles for one in fed(simple_message.Decoder(), points)]) == pytest.approx(angles, abs=1e-5)
     heard = fed(trx_s.Decoder(), b"z\r".join([trx_s.encode(1, trx_s.TIMED_MOVE, arguments)] * 3))
     assert heard == [b"\xf1\0\x64" + arguments.ljust(5, b"\0")] * 3
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_points_by_a_surface_are_those_that_a_tree_finds(seed):
+    rng = np.random.default_rng(seed)
+    points, surface = rng.uniform(-0.2, 0.2, (20_000, 3)).astype(np.float32), rng.normal(0, 0.04, (1 + 50 * seed, 3))
+    expected = (KDTree(surface).query(points)[0] < 0.03) & (points[:, 2] >= -0.08)
+    assert expected.any()
+    assert np.array_equal(near_any(points, surface, 0.03, -0.08), expected)

@@ -3,15 +3,14 @@
 from dataclasses import dataclass
 from functools import lru_cache
 
-import cv2
 import numpy as np
-from scipy.spatial import KDTree
 
 from regrad.core.arrays import Array, Mask
 from regrad.core.frame import Frame
 from regrad.core.poses import invert, transform
 from regrad.motion.hits import MEETS, first_hit
 from regrad.motion.kinematics import Kinematics, body_motions
+from regrad.motion.nearness import near_any
 from regrad.motion.obstacles import Obstacles
 from regrad.motion.spheres import Part, Spheres, surface_points
 from regrad.robots.robot import CAMERA, TOOL
@@ -21,6 +20,7 @@ HAND_SPACING = 0.007
 HELD_SPACING = 0.014
 SHOULDER = 0.08  # m around the second axis
 ROBOT_IN_VIEW = 0.03  # m; seen surface this near the robot is the robot
+ON_TABLE = 0.005  # m; unless it is this low
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,7 +45,7 @@ class CollisionModel:
                 body, points = self.robot.bodies[link.name], surface_points(link.shapes, ARM_SPACING)
                 part = Part.ARM if body else Part.BASE
                 arm.append(Spheres.covering(transform(at_zero[link.name], points), ARM_SPACING, body, part))
-        self._arm = Spheres.joined(arm)
+        self._arm_parts, self._arm = arm, Spheres.joined(arm)
         hand = self.robot.gripper_model.links
         self._hand = {link.name: surface_points(link.shapes, HAND_SPACING) for link in hand if link.shapes}
         self._palm = hand[0].name
@@ -83,21 +83,17 @@ class CollisionModel:
     def in_view(self, frame: Frame, joints: Array, gap: float, table_height: float) -> Mask:
         """The pixels that show the robot."""
         surface = self.surface(joints, gap)
-        surface, near = surface[frame.pixels_of(surface) >= 0], np.zeros(frame.depth.shape, bool)
-        if len(surface):
-            low, high = surface.min(axis=0) - ROBOT_IN_VIEW, surface.max(axis=0) + ROBOT_IN_VIEW
-            low[2] = max(low[2], table_height + 0.005)
-            near = (frame.depth > 0) & (cv2.inRange(frame.points, tuple(low), tuple(high)) > 0)
-            near[near] = np.isfinite(KDTree(surface).query(frame.points[near], distance_upper_bound=ROBOT_IN_VIEW)[0])
-        return np.asarray(near)
+        surface = surface[frame.pixels_of(surface) >= 0]
+        if not len(surface):
+            return np.zeros(frame.depth.shape, bool)
+        is_near = near_any(frame.points.reshape(-1, 3), surface, ROBOT_IN_VIEW, table_height + ON_TABLE)
+        return np.asarray(is_near.reshape(frame.depth.shape) & (frame.depth > 0))
 
     def surface(self, joints: Array, gap: float) -> Array:
         """Points all over the robot, in the base frame."""
-        spheres = Spheres.joined([self._arm, self._hand_spheres(round(gap, 3))])
-        motions = body_motions(joints, self.kinematics.axes, self.kinematics.pivots)[
-            np.repeat(spheres.members[:, 1], spheres.members[:, 0])
-        ]
-        return np.asarray(np.einsum("nij,nj->ni", motions[:, :3, :3], spheres.centres) + motions[:, :3, 3])
+        motions = body_motions(joints, self.kinematics.axes, self.kinematics.pivots)
+        parts = [*self._arm_parts, self._hand_spheres(round(gap, 3))]
+        return np.concatenate([transform(motions[part.members[0, 1]], part.centres) for part in parts])
 
     def _hand_spheres_at(self, gap: float) -> Spheres:
         poses = self.robot.link_poses(np.zeros(len(self.robot.joints)), gap)
