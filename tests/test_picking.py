@@ -183,6 +183,19 @@ def test_an_object_with_no_way_to_a_zone_goes_back_unless_its_place_is_taken(con
     assert (run.picker._mover.is_holding(), run.referee.disturbed) == (is_place_taken, set())
 
 
+def test_the_shoulder_does_not_swing_into_what_rolled_out_of_the_pile_during_the_lift(config):
+    def roll():
+        if run.world.position(1)[2] > 0.06 and run.world.position(2)[0] > 0.2:
+            run.world.place(2, make_pose(run.world.position(2) - (0.002, 0, 0)))
+
+    zones = (config.drop_zones[1], config.drop_zones[2])
+    layout = on_table(one_box(-0.15), box((0.12, 0.12, 0.14), (X, 0, 0.07)))
+    run = Run(config.model_copy(update={"drop_zones": zones}), layout)
+    run.workcell.observers.append(roll)
+    run.picker.clear(max_attempts=1)
+    assert (run.world.position(2)[0], run.referee.collisions) == (pytest.approx(0.2, abs=0.01), set())
+
+
 def test_the_arm_gets_out_of_a_column_at_the_edge_of_its_reach(config):
     moves = Run(config, on_table()).picker._moves
     start = moves.kinematics.solutions(from_rpy((0.52, 0.68, 0.2), (np.pi, 0, 0)), np.array(config.look_poses[0]))[0]

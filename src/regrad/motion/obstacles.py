@@ -75,6 +75,12 @@ class Obstacles:
         depths = np.maximum((self.table_height + UNSEEN_HEIGHT - pose[2, 3]) / rays[:, 2], free)
         return np.asarray(pose[:3, 3] + rays * depths[:, None])
 
+    def with_surface(self, points: Array, eye: Array, foot: float) -> "Obstacles":
+        """Add the columns under these points and behind them."""
+        heights, raised = self.heights.copy(), points[points[:, 2] > self.table_height + FLAT]
+        _cast_shadows(np.ascontiguousarray(raised, np.float32), eye, self.corner, self.table_height, foot, heights)
+        return replace(self, heights=heights)
+
     def with_solid(self, points: Array) -> "Obstacles":
         """Add a column with the points' outline, up to the highest."""
         column = np.zeros_like(self.heights)

@@ -25,6 +25,8 @@ class Cell(Protocol):
     def glance(self) -> Frame:
         """Only a frame taken after this call, without the robot, in the pose that the last look gave the camera."""
 
+    def pause(self, seconds: float) -> None: ...
+
     def move(self, trajectory: Trajectory, max_force: float | None = None, gap: float | None = None) -> bool:
         """Run it. With `max_force`, stop on meeting something, as `ContactGuard` judges. True if it so stopped.
 

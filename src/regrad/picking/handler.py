@@ -4,6 +4,7 @@ from collections.abc import Callable
 
 from regrad.core.arrays import Array
 from regrad.core.errors import Outcome, TaskError
+from regrad.core.frame import Frame
 from regrad.core.poses import invert, transform
 from regrad.core.scene import Scene
 from regrad.motion.obstacles import NO_POINTS
@@ -17,6 +18,7 @@ from regrad.picking.surroundings import Surroundings
 from regrad.picking.target import Target
 from regrad.picking.task import Task
 from regrad.picking.trial_lift import RISE, companions
+from regrad.picking.upsets import at_rest, is_upset, strays
 from regrad.robots.cell import CellFile, DropZone
 
 MAX_PLACINGS = 3
@@ -39,6 +41,12 @@ class Handler:
 
     def carry_out(self, scene: Scene, i: int, plan: PickPlan, task: Task) -> Fault | bool:
         """Return what went wrong, or else whether the object went to the delivery zone."""
+        result = self._pick_and_place(scene, i, plan, task)
+        if isinstance(result, Fault) and not self._config.has_wrist_camera:
+            self._note_upset(scene, i, self._cell.glance(), NO_POINTS)
+        return result
+
+    def _pick_and_place(self, scene: Scene, i: int, plan: PickPlan, task: Task) -> Fault | bool:
         is_target = i == task.wanted
         if fault := self._mover.take(plan):
             return fault
@@ -46,7 +54,7 @@ class Handler:
         if fault := self._try_lift(scene, i, plan, task, taken_at) or self._mover.lift(plan, taken_at):
             return fault
         try:
-            load, place = self._as_seen(scene, plan, self.zones(is_target), task.target if is_target else None)
+            load, place = self._as_seen(scene, i, plan, self.zones(is_target), task.target if is_target else None)
         except (PlanningError, ZoneFullError):
             if not self._mover.lower_back(plan, taken_at):
                 raise
@@ -88,25 +96,36 @@ class Handler:
         return bool(task.target) and self._config.safety.trial_lifts and not self._config.has_wrist_camera
 
     def _as_seen(
-        self, scene: Scene, plan: PickPlan, zones: list[DropZone], target: Target | None
+        self, scene: Scene, i: int, plan: PickPlan, zones: list[DropZone], target: Target | None
     ) -> tuple[Load, PlacePlan]:
         """In the air, an object shows what the pile hid of it, and how it has swung. Plan again if that matters."""
         if self._config.has_wrist_camera:
             return plan.load, plan.place
-        aloft, flange, obstacles = self._cell.glance(), self._mover.flange, self._around.obstacles
+        aloft, flange = self._cell.glance(), self._mover.flange
         load = seen_aloft(plan.load, scene.frame, aloft, flange)
         if target:
             target.note_lift(aloft, flange @ invert(load.T_base_flange))
-        if load is plan.load:
+        has_strays = self._note_upset(scene, i, aloft, transform(flange, load.points))
+        if load is plan.load and not has_strays:
             return load, plan.place
+        obstacles = self._around.obstacles
         try:
             self._mover.rise(load, obstacles)
             return load, self._placer.plan(self._cell.joints(), load, obstacles, zones)
         except (PlanningError, ZoneFullError):
-            if load.held is not plan.load.held:
+            if has_strays or load.held is not plan.load.held:
                 raise
         # It has only turned, so the first place still has room. The way there must suit it as it now hangs.
         return load, self._placer.with_load(plan.place, self._cell.joints(), load)
+
+    def _note_upset(self, scene: Scene, i: int, now: Frame, held: Array) -> bool:
+        """If the pile has shifted, wait for it to rest, and keep clear of it as it then lies. True if it takes up
+        new space."""
+        if not is_upset(scene, i, now, held):
+            return False
+        points = strays(scene.frame, at_rest(self._cell, now), held)
+        self._around.see_also(points, now.T_scene_camera[:3, 3])
+        return bool(len(points))
 
     def _set_down(self, load: Load, place: PlacePlan, zones: list[DropZone]) -> Fault | None:
         """What stops the descent early may be in the zone, or the object hanging low. Another place tells which."""

@@ -31,6 +31,10 @@ class Surroundings:
             self._seen = replace(self._seen, heights=np.minimum(self._seen.heights, UNSEEN_HEIGHT))
         self._seen, self._has_looked = self._seen.with_frame(frame, self._config.workspace, robot, self._foot), True
 
+    def see_also(self, points: Array, eye: Array) -> None:
+        """Surface that has turned up since the look. It counts until the next."""
+        self._seen = self._seen.with_surface(points, eye, self._foot)
+
     def add(self, points: Array) -> None:
         self._placed = self._placed.with_solid(points)
 

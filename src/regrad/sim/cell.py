@@ -61,7 +61,7 @@ class SimCell:
                 change = workcell.wrist_force - at_rest
                 if has_touched := self._guard.has_met(max_force, change, np.array(workcell.setpoint), workcell.joints):
                     workcell.stop()
-        self._wait(SETTLE_SECONDS)
+        self.pause(SETTLE_SECONDS)
         if not has_touched and np.abs(workcell.joints - trajectory.end).max() > MAX_TRACKING_ERROR:
             raise TaskError(Outcome.MOTION_FAILED, "the arm did not reach the end of its trajectory")
         if gap is not None and abs(self.gap() - gap) > GRIP_TOLERANCE:
@@ -72,11 +72,11 @@ class SimCell:
         self.workcell.fingers.command(gap)
         for _ in range(round(MAX_GRIP_SECONDS / SETTLE_SECONDS)):
             before = self.gap()
-            self._wait(SETTLE_SECONDS)
+            self.pause(SETTLE_SECONDS)
             if abs(self.gap() - before) < FINGERS_AT_REST:
                 break
         return self.gap()
 
-    def _wait(self, seconds: float) -> None:
+    def pause(self, seconds: float) -> None:
         for _ in range(round(seconds / TICK)):
             self.workcell.tick()

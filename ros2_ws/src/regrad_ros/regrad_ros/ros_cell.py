@@ -13,7 +13,7 @@ from regrad_ros import messages
 from regrad_ros.arm_client import ArmClient
 from regrad_ros.gripper_client import GripperClient
 from regrad_ros.readings import Readings
-from regrad_ros.requests import ask, wait
+from regrad_ros.requests import REPLY_TIMEOUT, ask, wait
 from regrad_ros.running import CellNode
 from regrad_ros.runs import Run
 
@@ -78,6 +78,15 @@ class RosCell:
         if (age := asked_at - messages.seconds_of(scene.header.stamp)) > CLOCK_SLACK:
             raise TaskError(Outcome.PERCEPTION_FAILED, f"the frame is stale: it was taken {age:.1f} s before the look")
         return messages.scene_of(scene)
+
+    def pause(self, seconds: float) -> None:
+        start = self._node.now
+
+        def is_over() -> bool:
+            self._check()
+            return abs(self._node.now - start) > seconds
+
+        wait(is_over, REPLY_TIMEOUT + seconds, "the clock")
 
     def move(self, trajectory: Trajectory, max_force: float | None = None, gap: float | None = None) -> bool:
         self._check()
