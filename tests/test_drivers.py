@@ -105,6 +105,15 @@ def test_an_alarm_ends_the_trajectory_and_a_reset_does_not_resume_it(workcell, f
     assert "alarm 11050" in driver.failure
 
 
+@pytest.mark.parametrize(("short", "has_arrived"), [(0.002, True), (0.02, False)])
+def test_an_arm_that_stalls_has_arrived_only_if_it_is_very_near_the_end(workcell, fanuc, short, has_arrived):
+    driver, start, steer = fanuc[1], workcell.joints, workcell.steer
+    workcell.steer = lambda joints, _: steer(np.minimum(joints, start + 0.1 - short), np.zeros(6))
+    driver.follow(np.array([0, 1]), start + np.array([[0] * 6, [0.1, 0, 0, 0, 0, 0]]))
+    run(workcell, driver, lambda: not driver.is_following)
+    assert (driver.failure is None) == has_arrived
+
+
 def test_a_point_out_of_range_and_a_lost_controller_are_reported(workcell):
     server = FanucServer(workcell)
     with closing(Fanuc("127.0.0.1", server.ports, 0)) as driver:

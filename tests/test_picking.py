@@ -196,6 +196,17 @@ def test_the_shoulder_does_not_swing_into_what_rolled_out_of_the_pile_during_the
     assert (run.world.position(2)[0], run.referee.collisions) == (pytest.approx(0.2, abs=0.01), set())
 
 
+def test_fingers_that_closed_further_than_planned_stop_short_of_the_table(config):
+    run = Run(config, on_table(box((0.068, 0.068, 0.025), (X, 0, 0.0125))))
+    mover, plan = run.picker._mover, run.picker.choose(run.picker.look(Task()), Task())[1]
+    run.world.place(1, make_pose((-0.5, 0, 0.0125)))
+    for motion in (plan.reach, plan.approach, plan.lift, plan.place.carry):
+        mover._run(motion)
+    mover.open(0.02)
+    mover.lower(plan.place)
+    assert (run.referee.collisions, mover._shortfall(mover.flange, 0.02)) == (set(), pytest.approx(0, abs=0.001))
+
+
 def test_the_arm_gets_out_of_a_column_at_the_edge_of_its_reach(config):
     moves = Run(config, on_table()).picker._moves
     start = moves.kinematics.solutions(from_rpy((0.52, 0.68, 0.2), (np.pi, 0, 0)), np.array(config.look_poses[0]))[0]

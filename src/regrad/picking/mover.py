@@ -16,7 +16,7 @@ from regrad.motion.collision import Situation
 from regrad.motion.obstacles import Obstacles
 from regrad.motion.planner import PlanningError, densified
 from regrad.picking.cell import Cell
-from regrad.picking.moves import APPROACH_SPEED, LIFT_SPEED, Motion, Moves
+from regrad.picking.moves import APPROACH_SPEED, LIFT_SPEED, TOUCH_SPEED, Motion, Moves
 from regrad.picking.pick_plan import PickPlan
 from regrad.picking.place_plan import MAX_DROP, Load, PlacePlan
 from regrad.robots.cell import CellFile
@@ -114,7 +114,7 @@ class Mover:
         return self._back_out(plan, Fault.SLIPPED) if by else Fault.SLIPPED
 
     def put_back(self, plan: PickPlan, fault: Fault, taken_at: Array) -> Fault:
-        down = self._moves.line_to(self._cell.joints(), taken_at, APPROACH_SPEED, plan.lift.situation)
+        down = self._down_to(taken_at, APPROACH_SPEED, plan.lift.situation)
         # A stuck object pulls hard on the wrist, and the end of that pull must not count as a contact.
         self._run(down, 2 * BUMP_FORCE + GRAVITY * self._config.gripper.payload if fault == Fault.STUCK else BUMP_FORCE)
         return self._back_out(plan, fault)
@@ -122,7 +122,7 @@ class Mover:
     def lower_back(self, plan: PickPlan, taken_at: Array) -> bool:
         """Return a lifted object to its place. If it no longer fits there, rise again and keep hold of it."""
         above, situation = self._cell.joints(), plan.lift.situation
-        self._run(self._moves.line_to(above, taken_at, APPROACH_SPEED, situation), TOUCH_FORCE)
+        self._run(self._down_to(taken_at, APPROACH_SPEED, situation), TOUCH_FORCE)
         if self.flange[2, 3] - self._moves.kinematics.flange(taken_at)[2, 3] > MAX_DROP:
             self._run(self._moves.line_to(self._cell.joints(), above, LIFT_SPEED, situation))
             return False
@@ -136,7 +136,7 @@ class Mover:
     def lower(self, plan: PlacePlan) -> Pose | None:
         """Down onto the table. If it stops on something before it can be down, return where the flange is."""
         if not self._run(plan.lower, BUMP_FORCE):
-            self._run(plan.touch_down, TOUCH_FORCE)
+            self._run(self._down_to(plan.touch_down.end, TOUCH_SPEED, plan.touch_down.situation), TOUCH_FORCE)
             return None
         return self.flange
 
@@ -156,17 +156,24 @@ class Mover:
         """A linkage's fingertips advance as they close. Near the table it closes in steps, and rises to keep clear."""
         self.is_gripping, gap, situation = True, plan.load.grasp.width, plan.approach.situation
 
-        def shortfall(at_gap: float) -> float:
-            tips = transform(self.flange, self._moves.model.hand_points(at_gap))[:, 2].min()
-            return float(self._config.table_height + TIP_CLEARANCE - tips)
-
-        while gap > 0 and shortfall(0) > TIP_CLEARANCE / 2:
+        while gap > 0 and self._shortfall(self.flange, 0) > TIP_CLEARANCE / 2:
             gap = max(gap - CLOSING_STEP, 0)
-            if (rise := shortfall(gap)) > TIP_CLEARANCE / 2:
+            if (rise := self._shortfall(self.flange, gap)) > TIP_CLEARANCE / 2:
                 self._run(self._moves.line(self._cell.joints(), rise * UP, APPROACH_SPEED, situation))
             if self._cell.grip(gap) > gap + EMPTY_GAP:
                 break
         self._cell.grip(0)
+
+    def _down_to(self, joints: Array, speed: float, situation: Situation) -> Motion:
+        """Or short of there, if the fingers have closed further than planned, and so would reach the table."""
+        end = self._moves.kinematics.flange(joints)
+        shift = (end - self.flange)[:3, 3] + max(self._shortfall(end, self._cell.gap()), 0) * UP
+        return self._moves.line(self._cell.joints(), shift, speed, situation)
+
+    def _shortfall(self, flange: Pose, gap: float) -> float:
+        """How much higher the hand must be for its tips to clear the table."""
+        tips = transform(flange, self._moves.model.hand_points(gap))[:, 2].min()
+        return float(self._config.table_height + TIP_CLEARANCE - tips)
 
     def _back_out(self, plan: PickPlan, fault: Fault) -> Fault:
         self.open(plan.load.grasp.opening)
