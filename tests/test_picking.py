@@ -11,7 +11,7 @@ from PIL import Image
 from regrad import Frame, Grasp, Perceiver, Scene, SceneObject
 from regrad.bench import closed_loop
 from regrad.bench.trials import Setup
-from regrad.core.errors import Outcome
+from regrad.core.errors import Outcome, TaskError
 from regrad.core.graph import SupportGraph
 from regrad.core.methods import Methods
 from regrad.core.poses import UP, from_rpy, gap_between, invert, make_pose, shifted
@@ -203,8 +203,24 @@ def test_fingers_that_closed_further_than_planned_stop_short_of_the_table(config
     for motion in (plan.reach, plan.approach, plan.lift, plan.place.carry):
         mover._run(motion)
     mover.open(0.02)
-    mover.lower(plan.place)
+    mover.lower(plan.load, plan.place)
     assert (run.referee.collisions, mover._shortfall(mover.flange, 0.02)) == (set(), pytest.approx(0, abs=0.001))
+
+
+@pytest.mark.parametrize(("tilt", "height", "snags"), [(0.3, 0.002, False), (0.0, 0.007, True)])
+def test_closing_fingers_keep_off_the_table_when_tilted_or_when_the_object_gives_way(config, tilt, height, snags):
+    run, kinematics = Run(config, on_table()), Kinematics(config.robot)
+    mover, turn = run.picker._mover, from_rpy((X, 0, 0), (np.pi + tilt, 0, 0))
+    flange = config.robot.flange_pose(turn, 0.076)
+    flange[2, 3] += mover._shortfall(flange, 0.085) + height
+    joints = kinematics.solutions(flange, np.array(config.look_poses[0]))[0]
+    hand = {config.robot.gripper.joint: run.workcell.fingers.position}
+    run.workcell.robot.put(dict(zip(config.robot.joint_names, joints, strict=True)) | hand)
+    grip = mover._cell.grip
+    mover._cell.grip = lambda gap: grip(gap + 0.005 * (snags and gap > 0))
+    near = SimpleNamespace(situation=Situation(Obstacles.empty(0, *config.extent(0.3)), 0.085, is_contact=True))
+    mover._close(SimpleNamespace(load=SimpleNamespace(grasp=Grasp(turn, 0.085, 0.076, 1)), approach=near))
+    assert (run.referee.collisions, run.workcell.fingers.gap) == (set(), pytest.approx(0, abs=0.002))
 
 
 def test_the_arm_gets_out_of_a_column_at_the_edge_of_its_reach(config):
@@ -315,7 +331,8 @@ def test_stray_pixels_do_not_lower_an_objects_underside(config):
 
 def test_a_target_that_shifts_after_a_merged_mask_is_not_swapped_for_its_neighbour(config):
     def seen(height, is_merged=False):
-        layout = on_table(box((0.05, 0.05, height), (X, 0, height / 2)), one_box(0.06))
+        body, pose = box((0.05, 0.05, height), (X, 0, height / 2))
+        layout = on_table((replace(body, texture=plain((200, 40, 40))), pose), one_box(0.06))
         frame, labels = photograph(layout, config.calibration.pose)
         return Perceiver(workspace=config.workspace).perceive(frame, 2 * (labels > 0) if is_merged else labels)
 
@@ -324,6 +341,22 @@ def test_a_target_that_shifts_after_a_merged_mask_is_not_swapped_for_its_neighbo
         target.follow(scene)
         ids.append(target.id)
     assert ids == [1, 2, 1]
+
+
+@pytest.mark.parametrize(("color", "shift", "is_lost"), [(200, 0, True), (40, 0.02, True), (200, 0.02, False)])
+def test_what_keeps_the_id_of_a_target_that_has_left_must_have_moved_and_look_like_it(config, color, shift, is_lost):
+    def seen(*objects):
+        frame, labels = photograph(on_table(*objects), config.calibration.pose)
+        return Perceiver(workspace=config.workspace).perceive(frame, labels > 0)
+
+    def painted(y, red):
+        body, pose = one_box(y)
+        return replace(body, texture=plain((red, 40, 40))), pose
+
+    target = Target(np.array([X, 0, 0.08]))
+    target.follow(seen(painted(0, 200), painted(0.06, color)))
+    with pytest.raises(TaskError, match="surely") if is_lost else nullcontext():
+        target.follow(seen(painted(0.06 + shift, color)))
 
 
 def test_searches_that_fail_are_not_repeated_for_every_grasp(config):

@@ -130,7 +130,7 @@ class Handler:
     def _set_down(self, load: Load, place: PlacePlan, zones: list[DropZone]) -> Fault | None:
         """What stops the descent early may be in the zone, or the object hanging low. Another place tells which."""
         for _ in range(MAX_PLACINGS):
-            met = self._mover.lower(place)
+            met = self._mover.lower(load, place)
             if not self._mover.is_holding():
                 return Fault.DROPPED
             self._around.add(transform(self._mover.flange if met is None else met, load.points))

@@ -10,7 +10,7 @@ from scipy.optimize import nnls
 
 from regrad.core.arrays import Array, Pose
 from regrad.core.errors import Outcome, TaskError
-from regrad.core.poses import UP, transform
+from regrad.core.poses import UP
 from regrad.motion.check import START_TOLERANCE, check_trajectory
 from regrad.motion.collision import Situation
 from regrad.motion.obstacles import Obstacles
@@ -27,6 +27,7 @@ GRAVITY = 9.81
 EMPTY_GAP = 0.0015  # m more than the fingers were sent to
 PROBE = 0.008  # m
 CLOSING_STEP = 0.016  # m
+STROKE_STEP = 0.01  # m of gap, over which a tip keeps within 0.1 mm of a straight line
 ON_THE_WAY = 0.003  # m; under half the margin of the hand's collision spheres
 TIP_CLEARANCE = 0.0008  # m over the table
 
@@ -44,6 +45,7 @@ class Fault(StrEnum):
 class Mover:
     def __init__(self, cell: Cell, moves: Moves, config: CellFile) -> None:
         self._cell, self._moves, self._config, self._gripper = cell, moves, config, config.robot.gripper
+        self._max_pull = BUMP_FORCE + GRAVITY * config.gripper.payload
         self.is_gripping: bool | None = None
         """Whether the fingers were last told to close, or None if they have not been told anything."""
 
@@ -107,22 +109,22 @@ class Mover:
     def lift(self, plan: PickPlan, taken_at: Array, by: float | None = None) -> Fault | None:
         """All the way, or only this far."""
         motion = self._moves.line(self._cell.joints(), by * UP, LIFT_SPEED, plan.lift.situation) if by else plan.lift
-        if self._run(motion, BUMP_FORCE + GRAVITY * self._config.gripper.payload):
+        if self._run(motion, self._max_pull):
             return self.put_back(plan, Fault.STUCK, taken_at)
         if self.is_holding():
             return None
         return self._back_out(plan, Fault.SLIPPED) if by else Fault.SLIPPED
 
     def put_back(self, plan: PickPlan, fault: Fault, taken_at: Array) -> Fault:
-        down = self._down_to(taken_at, APPROACH_SPEED, plan.lift.situation)
+        down = self._down_to(taken_at, APPROACH_SPEED, plan.lift.situation, plan.load)
         # A stuck object pulls hard on the wrist, and the end of that pull must not count as a contact.
-        self._run(down, 2 * BUMP_FORCE + GRAVITY * self._config.gripper.payload if fault == Fault.STUCK else BUMP_FORCE)
+        self._run(down, BUMP_FORCE + self._max_pull if fault == Fault.STUCK else BUMP_FORCE)
         return self._back_out(plan, fault)
 
     def lower_back(self, plan: PickPlan, taken_at: Array) -> bool:
         """Return a lifted object to its place. If it no longer fits there, rise again and keep hold of it."""
         above, situation = self._cell.joints(), plan.lift.situation
-        self._run(self._down_to(taken_at, APPROACH_SPEED, situation), TOUCH_FORCE)
+        self._run(self._down_to(taken_at, APPROACH_SPEED, situation, plan.load), TOUCH_FORCE)
         if self.flange[2, 3] - self._moves.kinematics.flange(taken_at)[2, 3] > MAX_DROP:
             self._run(self._moves.line_to(self._cell.joints(), above, LIFT_SPEED, situation))
             return False
@@ -133,10 +135,10 @@ class Mover:
         self._run(plan.carry)
         return None if self.is_holding() else Fault.DROPPED
 
-    def lower(self, plan: PlacePlan) -> Pose | None:
+    def lower(self, load: Load, plan: PlacePlan) -> Pose | None:
         """Down onto the table. If it stops on something before it can be down, return where the flange is."""
         if not self._run(plan.lower, BUMP_FORCE):
-            self._run(self._down_to(plan.touch_down.end, TOUCH_SPEED, plan.touch_down.situation), TOUCH_FORCE)
+            self._run(self._down_to(plan.touch_down.end, TOUCH_SPEED, plan.touch_down.situation, load), TOUCH_FORCE)
             return None
         return self.flange
 
@@ -153,26 +155,33 @@ class Mover:
             )
 
     def _close(self, plan: PickPlan) -> None:
-        """A linkage's fingertips advance as they close. Near the table it closes in steps, and rises to keep clear."""
-        self.is_gripping, gap, situation = True, plan.load.grasp.width, plan.approach.situation
+        """A linkage's fingertips advance as they close. Near the table it closes in steps, and rises to keep clear.
 
+        An object can give way after the fingers have met it, so the last step allows for their whole stroke.
+        """
+        self.is_gripping, gap, has_met = True, plan.load.grasp.width, False
         while gap > 0 and self._shortfall(self.flange, 0) > TIP_CLEARANCE / 2:
-            gap = max(gap - CLOSING_STEP, 0)
+            gap = 0 if has_met else max(gap - CLOSING_STEP, 0)
             if (rise := self._shortfall(self.flange, gap)) > TIP_CLEARANCE / 2:
-                self._run(self._moves.line(self._cell.joints(), rise * UP, APPROACH_SPEED, situation))
-            if self._cell.grip(gap) > gap + EMPTY_GAP:
-                break
+                up = self._moves.line(self._cell.joints(), rise * UP, APPROACH_SPEED, plan.approach.situation)
+                self._run(up, self._max_pull)
+            has_met = self._cell.grip(gap) > gap + EMPTY_GAP
         self._cell.grip(0)
 
-    def _down_to(self, joints: Array, speed: float, situation: Situation) -> Motion:
+    def _down_to(self, joints: Array, speed: float, situation: Situation, load: Load) -> Motion:
         """Or short of there, if the fingers have closed further than planned, and so would reach the table."""
         end = self._moves.kinematics.flange(joints)
-        shift = (end - self.flange)[:3, 3] + max(self._shortfall(end, self._cell.gap()), 0) * UP
+        shift = (end - self.flange)[:3, 3] + max(self._shortfall(end, load.grasp.opening), 0) * UP
         return self._moves.line(self._cell.joints(), shift, speed, situation)
 
     def _shortfall(self, flange: Pose, gap: float) -> float:
-        """How much higher the hand must be for its tips to clear the table."""
-        tips = transform(flange, self._moves.model.hand_points(gap))[:, 2].min()
+        """How much higher the hand must be for its tips to clear the table, all the way from their gap to this one.
+
+        Those of a tilted hand are lowest partway.
+        """
+        low, high = sorted((gap, self._cell.gap()))
+        gaps = np.clip(np.arange(low // STROKE_STEP, high // STROKE_STEP + 2) * STROKE_STEP, low, high)
+        tips = min((self._moves.model.hand_points(one) @ flange[2, :3]).min() for one in gaps) + flange[2, 3]
         return float(self._config.table_height + TIP_CLEARANCE - tips)
 
     def _back_out(self, plan: PickPlan, fault: Fault) -> Fault:

@@ -17,6 +17,7 @@ PATCH = 0.007  # m, its radius
 OFF_TABLE = 0.008  # m
 UNMOVED = 0.0025  # m, in the patch's median depth
 NUDGED = 0.008
+STAYED, STAYED_SHARE = 0.004, 0.8  # m in depth, for this share of a surface
 SETTLED = 0.03  # m that it may rock or sink when a load comes off it
 SAME_SHADE = 0.06  # in a channel's share of the brightness, which a shadow hardly changes
 DARK = 10  # of 255; keeps the noise of black things from being a colour
@@ -54,8 +55,8 @@ class Target:
         elif self.id in scene.ids and not abs(shift) > UNMOVED:
             pass
         elif moved := self._moved_to(scene, owner):
-            spot = self._patch.mean(axis=0) if owner == moved else scene.centre(moved)
-            self.id, self._patch = moved, _patch_at(scene.points(moved), spot)
+            spot, surface = self._patch.mean(axis=0) if owner == moved else scene.centre(moved), scene.points(moved)
+            self.id, self._patch = moved, _patch_at(surface[self._alike(scene, surface)], spot)
         elif shift < UNMOVED and (cover := self._cover(scene)):
             return replace(scene, graph=SupportGraph({**scene.graph.probabilities, (cover, self.id): 1.0}))
         else:
@@ -69,7 +70,15 @@ class Target:
     def _moved_to(self, scene: Scene, owner: int) -> int:
         """Of its last id and the one now seen at the patch, the only one that is the target's own, or 0."""
         own = {i for i in (self.id, owner) if i in scene.ids and self._is_own.get(i)}
-        return own.pop() if len(own) == 1 else 0
+        return moved if len(own) == 1 and self._may_be(scene, moved := own.pop(), owner) else 0
+
+    def _may_be(self, scene: Scene, i: int, owner: int) -> bool:
+        """Not what had shared its mask: that lacks its shade, or has stayed where it was although the patch left."""
+        surface = scene.points(i)
+        has_stayed = self._before and (np.abs(self._before.frame.beyond(surface)) < STAYED).mean() > STAYED_SHARE
+        return bool(
+            self._alike(scene, surface).sum() >= SEEN_SHARE * len(self._patch) and (i == owner or not has_stayed)
+        )
 
     def note_trial_lift(self, gripped: Frame, raised: Frame, rise: float) -> None:
         """A patch that stays behind is on another object than the hand's, or on the far end of one that pivots."""
