@@ -21,7 +21,8 @@ from sensor_msgs.msg import CameraInfo, JointState
 from std_msgs.msg import Bool, Header
 from ur_dashboard_msgs.msg import SafetyMode
 
-from regrad_ros import isolation, messages
+from regrad.core.ros_fields import seconds_of
+from regrad_ros import isolation
 from regrad_ros.graph import Launch, cell_nodes
 from regrad_ros.running import LATCHED, inside
 
@@ -163,4 +164,4 @@ class MockRobot(Participant):
 
 
 def seconds(trajectory):
-    return np.array([messages.seconds_of(point.time_from_start) for point in trajectory.points])
+    return np.array([seconds_of(point.time_from_start) for point in trajectory.points])

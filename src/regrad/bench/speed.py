@@ -8,7 +8,7 @@ import time
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
-from functools import partial
+from functools import cache, partial
 from importlib.util import find_spec
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -35,6 +35,7 @@ from regrad.sim.workcell import CAMERA, Workcell
 
 OBJECTS, CROWD = 12, 30
 WIDE_CAMERA = Intrinsics.centred(CAMERA.fx * 720 / CAMERA.height, 1280, 720)
+CROWDS = 3  # each takes many seconds to build, so they are seen again with new noise
 COLD_STARTS = 3
 LOOP_SCENES = 4
 NODES = "regrad_ros.bench.speed"
@@ -69,7 +70,11 @@ class Timings:
 def speed_report(setup: Setup, numbers: Iterable[int]) -> dict[str, Any]:
     timings, config = Timings(), setup.config()
     perceiver = setup.perceiver(config.gripper.model, config.workspace)
-    frames = [_time_scene(setup, number, perceiver, timings) for number in numbers]
+    crowd = cache(partial(_crowd, setup))
+    frames = [
+        _time_scene(setup, number, crowd(max(k - 1, 0) % CROWDS), perceiver, timings)
+        for k, number in enumerate(numbers)
+    ]
     report: dict[str, Any] = {"peak_rss_mb": resource.getrusage(resource.RUSAGE_SELF).ru_maxrss // 1024}
     _time_cold_start(frames[-1], timings)
     if peer := contact_graspnet():
@@ -86,15 +91,19 @@ def speed_report(setup: Setup, numbers: Iterable[int]) -> dict[str, Any]:
     return report | {"times_real_time": round(float(simulated / spent), 1)}
 
 
-def _time_scene(setup: Setup, number: int, perceiver: Perceiver, timings: Timings) -> Frame:
+def _crowd(setup: Setup, number: int) -> Workcell:
+    # Odd numbers are stacks. A heap of so many does not stay in the workspace.
+    trial = Trial(setup, 2 * number + 1, np.random.default_rng([setup.seed, number]), CROWD)
+    return Workcell(trial.config, trial.scenario)
+
+
+def _time_scene(setup: Setup, number: int, crowd: Workcell, perceiver: Perceiver, timings: Timings) -> Frame:
     trial = Trial(setup, number, np.random.default_rng([setup.seed, number]), OBJECTS)
     workcell, workspace = Workcell(trial.config, trial.scenario), trial.config.workspace
-    # Odd numbers are stacks. A heap of so many does not stay in the workspace.
-    crowd = Trial(setup, 2 * number + 1, np.random.default_rng([setup.seed, number]), CROWD)
     frames = {
         "perceive": _frame(workcell, CAMERA),
         "perceive_720p": _frame(workcell, WIDE_CAMERA),
-        "perceive_30_objects": _frame(Workcell(crowd.config, crowd.scenario), CAMERA),
+        "perceive_30_objects": _frame(crowd, CAMERA),
     }
     for name, frame in frames.items():
         with timings.of(name):

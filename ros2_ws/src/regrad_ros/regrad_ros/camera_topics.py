@@ -12,6 +12,7 @@ from std_msgs.msg import Empty
 
 from regrad.core.errors import InputError
 from regrad.core.frame import Frame
+from regrad.core.ros_fields import stamp_of
 from regrad_ros import messages
 from regrad_ros.running import FRAME_WANTED, CellNode, inside
 
@@ -67,8 +68,8 @@ class CameraTopics:
     def after(self, moment: float) -> Images | None:
         """The newest depth image that has its colour. Without a colour stream, depth alone will do."""
         for depth in reversed(self._depths if self._infos else []):
-            taken = messages.seconds_of(depth.header.stamp)
-            gaps = [abs(messages.seconds_of(color.header.stamp) - taken) for color in self._colors]
+            taken = stamp_of(depth)
+            gaps = [abs(stamp_of(color) - taken) for color in self._colors]
             color = self._colors[int(np.argmin(gaps))] if min(gaps, default=np.inf) < SAME_MOMENT else None
             if moment < taken < self._node.now + MAX_EARLY and (color or not self._has_color):
                 return color, depth
@@ -77,7 +78,7 @@ class CameraTopics:
     def why_none(self) -> str:
         if not self._depths or not self._infos:
             return f"nothing has come on {self._camera.info_topic if self._depths else self._camera.depth_topic}"
-        age = self._node.now - messages.seconds_of(self._depths[-1].header.stamp)
+        age = self._node.now - stamp_of(self._depths[-1])
         if abs(age) < MAX_EARLY:
             return f"no image on {self._camera.color_topic} was taken together with one on {self._camera.depth_topic}"
         return (

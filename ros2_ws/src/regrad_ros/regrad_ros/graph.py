@@ -43,6 +43,8 @@ class Launch:
     seed: int = 0
     out: Path = Path("out/demo")
     benchmark_scene: int = DEMO_PILE
+    bridge: str = "bridge"
+    """Its module, less `_node`."""
 
 
 @dataclass(frozen=True)
@@ -105,7 +107,9 @@ class NodeMaker:
             is_filmed = launch.task != Task.NONE and launch.benchmark_scene == DEMO_PILE
             pile = {"seed": launch.seed, "benchmark_scene": launch.benchmark_scene}
             nodes.append(
-                self.node("bridge", True, **pile, out=str(launch.out.resolve()), film=is_filmed, use_sim_time=False)
+                self.node(
+                    launch.bridge, True, **pile, out=str(launch.out.resolve()), film=is_filmed, use_sim_time=False
+                )
             )
         elif config.camera.driver != "topics" or config.camera.recording:
             nodes.append(self.node("camera"))
@@ -119,7 +123,7 @@ class NodeMaker:
         command = [sys.executable, "-m", f"regrad_ros.{name}_node", "--ros-args", *self._arguments]
         for key, value in {"cell": str(self._path), "changes": json.dumps(self._changes), **own}.items():
             command += ["-p", f"{key}:={json.dumps(value, ensure_ascii=False)}"]
-        return NodeProcess(name, command, CALM_THREADS | self._environment, is_required)
+        return NodeProcess(name.rpartition(".")[2], command, CALM_THREADS | self._environment, is_required)
 
     def rviz(self) -> NodeProcess:
         command = [_installed("rviz2", "rviz2"), "-d", str(RVIZ_LAYOUT), "-f", self.config.robot.base]

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 import numpy as np
-from builtin_interfaces.msg import Duration, Time
+from builtin_interfaces.msg import Duration
 from geometry_msgs import msg as geometry
 from regrad_interfaces import msg as interfaces
 from scipy.spatial.transform import Rotation
@@ -16,7 +16,8 @@ from regrad.core.errors import InputError
 from regrad.core.frame import Frame
 from regrad.core.graph import SupportGraph
 from regrad.core.intrinsics import Intrinsics
-from regrad.core.poses import from_quaternion, quaternion_of
+from regrad.core.poses import quaternion_of
+from regrad.core.ros_fields import seconds_of, vector_of
 from regrad.core.scene import Grasp, Scene, SceneObject
 from regrad.motion.planner import Trajectory
 from regrad.sensors.lens import undistorted
@@ -25,20 +26,12 @@ from regrad_ros.images import image_message, image_of
 CAMERA_FRAME = "camera_optical_frame"
 
 
-def seconds_of(time: Time | Duration) -> float:
-    return float(time.sec + time.nanosec * 1e-9)
-
-
 def time_fields(seconds: float) -> dict[str, int]:
     return dict(zip(("sec", "nanosec"), divmod(round(seconds * 1e9), 10**9), strict=True))
 
 
 def xyz_fields(vector: Array) -> dict[str, float]:
     return dict(zip("xyzw", map(float, vector), strict=False))
-
-
-def vector_of(message: geometry.Point | geometry.Vector3) -> Array:
-    return np.array([message.x, message.y, message.z])
 
 
 def write_poses(poses: Sequence[Pose], messages: Sequence[geometry.Pose]) -> None:
@@ -54,10 +47,6 @@ def poses_of(messages: Sequence[geometry.Pose]) -> list[Pose]:
     poses[:, :3, :3] = Rotation.from_quat([(q.x, q.y, q.z, q.w) for q in turns]).as_matrix()
     poses[:, :3, 3] = [vector_of(one.position) for one in messages]
     return list(poses)
-
-
-def transform_of(message: geometry.Transform) -> Pose:
-    return from_quaternion(vector_of(message.translation), [*vector_of(message.rotation), message.rotation.w])
 
 
 def transform_message(pose: Pose, header: Header, child: str) -> geometry.TransformStamped:

@@ -10,6 +10,7 @@ from std_msgs.msg import Header
 from regrad.core.errors import InputError, Outcome, TaskError
 from regrad.core.frame import Frame
 from regrad.core.processes import return_memory
+from regrad.core.ros_fields import seconds_of
 from regrad.core.scene import Scene
 from regrad.perception.perceiver import Perceiver
 from regrad.picking.eyes import Eyes
@@ -63,7 +64,7 @@ class Perception(CellNode):
                 break
         frame, header = self._camera.frame(images), images[1].header
         if self._transforms and (calibrated := self.config.calibration.frame):
-            pose = self._transforms.between(calibrated, header.frame_id, messages.seconds_of(header.stamp))
+            pose = self._transforms.between(calibrated, header.frame_id, seconds_of(header.stamp))
             frame = Frame(frame.color, frame.depth, frame.intrinsics, pose)
         given = frame, self._joints.arm, self._joints.gap
         scene = (

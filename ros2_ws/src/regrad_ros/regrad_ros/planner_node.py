@@ -16,6 +16,7 @@ from std_srvs.srv import Trigger
 from trajectory_msgs.msg import JointTrajectory
 
 from regrad.core.errors import Outcome, TaskError
+from regrad.core.ros_fields import vector_of
 from regrad.motion.collision import CollisionModel
 from regrad.motion.embedded import EmbeddedPlanner
 from regrad.motion.planner import Planner as MotionPlanner
@@ -78,7 +79,7 @@ class Planner(CellNode):
 
     async def _retrieve(self, goal: Any) -> Retrieve.Result:
         request, base = goal.request, self.config.robot.base
-        target = request.target_id or messages.vector_of(request.target_point.point)
+        target = request.target_id or vector_of(request.target_point.point)
 
         def retrieve() -> Report:
             if not request.target_id and request.target_point.header.frame_id != base:

@@ -12,7 +12,7 @@ from std_msgs.msg import Bool, String
 
 from regrad.core.arrays import Array
 from regrad.core.errors import Outcome, RegradError, TaskError
-from regrad_ros import messages
+from regrad.core.ros_fields import stamp_of, vector_of
 from regrad_ros.running import LATCHED, LATEST, CellNode, inside
 
 ARM_FAULT = "regrad/arm_fault"
@@ -28,7 +28,7 @@ class Joints:
         node.create_subscription(JointState, "joint_states", self._on_message, qos_profile_sensor_data)
 
     def _on_message(self, message: JointState) -> None:
-        taken, received = messages.seconds_of(message.header.stamp), time.monotonic()
+        taken, received = stamp_of(message), time.monotonic()
         pairs = zip(message.name, message.position, strict=False)
         self._latest |= {name: (position, taken, received) for name, position in pairs if np.isfinite(position)}
 
@@ -81,7 +81,7 @@ class Readings:
             raise RegradError("the UR's safety mode cannot be read: sudo apt install ros-jazzy-ur")
 
     def _on_wrench(self, message: WrenchStamped) -> None:
-        if np.isfinite(force := messages.vector_of(message.wrench.force)).all():
+        if np.isfinite(force := vector_of(message.wrench.force)).all():
             self._force, self._force_at = force, time.monotonic()
 
     def _on_camera(self, _: CameraInfo) -> None:

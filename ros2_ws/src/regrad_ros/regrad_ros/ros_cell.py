@@ -7,6 +7,7 @@ from regrad_interfaces.srv import Perceive
 from regrad.core.arrays import Array
 from regrad.core.errors import Outcome, TaskError
 from regrad.core.frame import Frame
+from regrad.core.ros_fields import stamp_of
 from regrad.core.scene import Scene
 from regrad.motion.planner import Trajectory
 from regrad_ros import messages
@@ -75,7 +76,7 @@ class RosCell:
         outcome, scene = reply.result().outcome, reply.result().scene
         if outcome.code != Outcome.SUCCESS:
             raise TaskError(Outcome(outcome.code), outcome.message)
-        if (age := asked_at - messages.seconds_of(scene.header.stamp)) > CLOCK_SLACK:
+        if (age := asked_at - stamp_of(scene)) > CLOCK_SLACK:
             raise TaskError(Outcome.PERCEPTION_FAILED, f"the frame is stale: it was taken {age:.1f} s before the look")
         return messages.scene_of(scene)
 

@@ -10,7 +10,7 @@ from tf2_msgs.msg import TFMessage
 from regrad.core.arrays import Pose
 from regrad.core.errors import InputError
 from regrad.core.poses import invert
-from regrad_ros import messages
+from regrad.core.ros_fields import stamp_of, transform_of
 from regrad_ros.running import CellNode
 
 HISTORY = 1000  # transforms of each frame
@@ -47,10 +47,10 @@ class Transforms:
         """The frame's pose in itself and in each frame above it."""
         poses = {name: np.eye(4)}
         for _ in range(MAX_DEPTH):
-            gaps = [abs(messages.seconds_of(one.header.stamp) - moment) for one in self._moving.get(name, ())]
+            gaps = [abs(stamp_of(one) - moment) for one in self._moving.get(name, ())]
             is_recent = min(gaps, default=np.inf) < MAX_GAP
             if not (link := self._moving[name][int(np.argmin(gaps))] if is_recent else self._static.get(name)):
                 break
-            poses[link.header.frame_id] = messages.transform_of(link.transform) @ poses[name]
+            poses[link.header.frame_id] = transform_of(link.transform) @ poses[name]
             name = link.header.frame_id
         return poses

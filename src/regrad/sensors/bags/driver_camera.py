@@ -10,10 +10,11 @@ import numpy as np
 from regrad.core.arrays import Pose
 from regrad.core.errors import InputError
 from regrad.core.frame import Frame
+from regrad.core.ros_fields import stamp_of
 from regrad.sensors.assembly import assemble
 from regrad.sensors.bags import topics
 from regrad.sensors.bags.pictures import color_of, depth_of
-from regrad.sensors.bags.storage import CAMERA_INFO, COMPRESSED_IMAGE, IMAGE, Bag, frame_id_of, stamp_of
+from regrad.sensors.bags.storage import CAMERA_INFO, COMPRESSED_IMAGE, IMAGE, Bag, frame_id_of
 from regrad.sensors.bags.transforms import Transforms
 from regrad.sensors.camera_files import Calibration, read_calibration
 from regrad.sensors.files import given_pose

@@ -8,9 +8,10 @@ from pathlib import Path
 from typing import Any
 
 from regrad.core.frame import Frame
+from regrad.core.ros_fields import stamp_of
 from regrad.sensors.bags.driver_camera import DriverCamera
 from regrad.sensors.bags.realsense_camera import RealSenseCamera, is_realsense
-from regrad.sensors.bags.storage import Record, open_bag, stamp_of
+from regrad.sensors.bags.storage import Record, open_bag
 from regrad.sensors.saved import Hints, SavedFrame
 
 MAX_SKEW = 0.2  # s between the stamps of a pair; a little over one frame at a RealSense's lowest rate

@@ -10,10 +10,10 @@ from regrad.core.errors import InputError
 from regrad.core.frame import Frame
 from regrad.core.intrinsics import Intrinsics
 from regrad.core.poses import invert, make_pose
+from regrad.core.ros_fields import transform_of
 from regrad.sensors.bags import topics
 from regrad.sensors.bags.pictures import color_of, depth_of
 from regrad.sensors.bags.storage import Bag
-from regrad.sensors.bags.transforms import pose_of
 from regrad.sensors.files import given_pose
 from regrad.sensors.images import check_size
 from regrad.sensors.lens import Lens, realsense_model
@@ -87,7 +87,7 @@ class RealSenseCamera:
         """The device's reference frame, in the stream's."""
         message = self._description(topic, "/tf/")
         if hasattr(message, "rotation"):
-            return pose_of(message)
+            return transform_of(message)
         columns, shift = (np.array(_fields(message)[key].split(","), float) for key in ("rotation", "translation"))
         return make_pose(shift, columns.reshape(3, 3).T)
 

@@ -34,10 +34,6 @@ class Record(NamedTuple):
     message: Any
 
 
-def stamp_of(message: Any) -> float:
-    return float(message.header.stamp.sec + message.header.stamp.nanosec * 1e-9)
-
-
 def frame_id_of(message: Any) -> str:
     return str(message.header.frame_id).lstrip("/")
 

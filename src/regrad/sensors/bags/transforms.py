@@ -8,17 +8,9 @@ import numpy as np
 from scipy.spatial.transform import Rotation
 
 from regrad.core.arrays import Pose
-from regrad.core.errors import InputError
-from regrad.core.poses import from_quaternion, invert, make_pose
-from regrad.sensors.bags.storage import TF, Bag, frame_id_of, stamp_of
-
-
-def pose_of(transform: Any) -> Pose:
-    shift, turn = transform.translation, transform.rotation
-    try:
-        return from_quaternion([shift.x, shift.y, shift.z], [turn.x, turn.y, turn.z, turn.w])
-    except ValueError as error:
-        raise InputError("a transform's quaternion is not a rotation") from error
+from regrad.core.poses import invert, make_pose
+from regrad.core.ros_fields import stamp_of, transform_of
+from regrad.sensors.bags.storage import TF, Bag, frame_id_of
 
 
 class Transforms:
@@ -47,9 +39,9 @@ class Transforms:
 
 
 def _between(before: Any, after: Any, time: float) -> Pose:
-    start, span = pose_of(before.transform), stamp_of(after) - stamp_of(before)
+    start, span = transform_of(before.transform), stamp_of(after) - stamp_of(before)
     if span <= 0 or frame_id_of(before) != frame_id_of(after):
         return start
-    step, share = invert(start) @ pose_of(after.transform), (time - stamp_of(before)) / span
+    step, share = invert(start) @ transform_of(after.transform), (time - stamp_of(before)) / span
     turn = Rotation.from_rotvec(share * Rotation.from_matrix(step[:3, :3]).as_rotvec())
     return start @ make_pose(share * step[:3, 3], turn.as_matrix())

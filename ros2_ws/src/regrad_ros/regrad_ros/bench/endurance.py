@@ -18,7 +18,7 @@ STRETCHES = 5
 
 def endurance_report(picks: int, seed: int, out: Path) -> dict[str, Any]:
     """A node that ends, or a wait in vain, raises. Memory is the median over each fifth of the run."""
-    reports, memory, collisions, start = list[Report](), [], {}, time.monotonic()
+    reports, memory, collisions, start = list[Report](), [], dict[str, str](), time.monotonic()
     with Rig(out, seed) as rig:
         rig.set(hurry=True, hurry_pauses=True)
         for pile, (tasks, truth) in enumerate(_piles(rig, picks)):

@@ -11,9 +11,8 @@ from regrad.core.choices import Split
 from regrad.core.errors import RegradError
 from regrad.core.files import write_atomically
 from regrad.core.methods import Methods
-from regrad.core.settings import read_yaml
-from regrad.robots.catalogue import SIM_CELL
 from regrad_ros import supervisor
+from regrad_ros.bench.rig import changed_cell
 from regrad_ros.graph import Launch, Task, cell_nodes
 
 INTERRUPTED = 128
@@ -37,12 +36,12 @@ def parity_report(scenes: int, seed: int, out: Path) -> dict[str, Any]:
 def _both(seed: int, number: int, folder: Path) -> dict[str, bool]:
     """Whether the target was retrieved. A scene that is already in the folder is not run again."""
     if not (saved := folder / "retrieved.json").exists():
-        setup, cell = benchmark_setup(seed), read_yaml(SIM_CELL)
+        setup = benchmark_setup(seed)
         trial = retrieval_trial(setup, number)
-        cell["camera"]["calibration"] = trial.config.calibration.model_dump(mode="json", exclude_none=True)
-        write_atomically(folder / "cell.yaml", json.dumps(cell).encode())
+        calibration = trial.config.calibration.model_dump(mode="json", exclude_none=True)
+        cell = changed_cell(setup.cell, folder, "camera", {"calibration": calibration})
         (folder / "truth.json").unlink(missing_ok=True)
-        launch = Launch(folder / "cell.yaml", task=Task.RETRIEVE, seed=seed, out=folder, benchmark_scene=number)
+        launch = Launch(cell, task=Task.RETRIEVE, seed=seed, out=folder, benchmark_scene=number)
         if (status := supervisor.run(cell_nodes(launch), sys.stderr)) > INTERRUPTED:
             sys.exit(status)
         if not (folder / "truth.json").exists():

@@ -4,6 +4,7 @@ import json
 import subprocess
 import time
 from collections import deque
+from collections.abc import Mapping
 from enum import StrEnum
 from pathlib import Path
 from typing import Any, Self
@@ -42,15 +43,20 @@ class Frames(StrEnum):
     REORDERED = "reordered"
 
 
+def changed_cell(name: str, folder: Path, section: str, values: Mapping[str, object]) -> Path:
+    """Write a built-in cell's file there, with other values in one section."""
+    settings, path = read_yaml(find("cell", name)), folder / "cell.yaml"
+    write_atomically(path, json.dumps(settings | {section: settings[section] | values}).encode())
+    return path
+
+
 class Rig:
     """`cell` is a built-in one. The nodes' output goes to `nodes.log` in `out`."""
 
     def __init__(self, out: Path, seed: int = 0, cell: str = "sim", web: bool = False, **safety: float) -> None:
-        settings, self._out = read_yaml(find("cell", cell)), out
-        write_atomically(out / "cell.yaml", json.dumps(settings | {"safety": settings["safety"] | safety}).encode())
-        self.config = CellFile.load(out / "cell.yaml")
-        nodes = cell_nodes(Launch(out / "cell.yaml", web="0" if web else None, seed=seed, out=out))
-        nodes[0].command[2] = "regrad_ros.bench.bridge_node"
+        path, self._out = changed_cell(cell, out, "safety", safety), out
+        self.config = CellFile.load(path)
+        nodes = cell_nodes(Launch(path, web="0" if web else None, seed=seed, out=out, bridge="bench.bridge"))
         self._nodes, self._log = {node.name: node for node in nodes}, (out / "nodes.log").open("w")
         self.processes: dict[str, subprocess.Popen[bytes]] = {}
         self.moved_at = deque([0.0], KEPT_MOVES)

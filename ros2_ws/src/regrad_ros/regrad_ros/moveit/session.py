@@ -15,6 +15,7 @@ from std_msgs.msg import Header
 
 from regrad.core.arrays import Array, Pose
 from regrad.core.poses import quaternion_of
+from regrad.core.ros_fields import seconds_of
 from regrad_ros.moveit.requests import GROUP, HELD, Follow, Held, Search, Setup, World
 
 
@@ -45,7 +46,7 @@ class Session:
         message = result.trajectory.get_robot_trajectory_msg().joint_trajectory
         order = [message.joint_names.index(name) for name in self._setup.joints]
         return (
-            np.array([point.time_from_start.sec + 1e-9 * point.time_from_start.nanosec for point in message.points]),
+            np.array([seconds_of(point.time_from_start) for point in message.points]),
             np.array([point.positions for point in message.points])[:, order],
             np.array([point.velocities for point in message.points])[:, order],
         )
