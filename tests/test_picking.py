@@ -139,6 +139,20 @@ def test_a_target_that_was_not_seen_in_the_hand_and_turns_up_elsewhere_is_doubte
     assert (target.is_still_there(fallen), target.may_have_fallen(fallen), target.may_have_fallen(other)) == (0, 1, 0)
     target.note_lift(seen_with_true_masks(config, (body, lift @ pose)).frame, lift)
     assert not target.may_have_fallen(fallen)
+    target.note_lift(fallen.frame, lift)  # it rode on what the hand held, and fell off on the way
+    assert target.may_have_fallen(fallen)
+
+
+def test_a_target_that_left_with_another_pick_is_not_found_again_in_what_lay_under_it(config):
+    def slab(height):
+        body, pose = box((0.05, 0.05, height), (X, 0, height / 2))
+        return replace(body, texture=plain((150, 150, 150))), pose
+
+    (body, pose), lift, target = slab(0.04), make_pose((0, 0, 0.12)), Target(np.array([X, 0, 0.04]))
+    target.follow(seen_with_true_masks(config, (body, pose)))
+    target.note_lift(seen_with_true_masks(config, (body, lift @ pose)).frame, lift)
+    with pytest.raises(TaskError, match="surely"):
+        target.follow(seen_with_true_masks(config, slab(0.03)))
 
 
 def test_a_target_that_stays_between_the_open_fingers_is_no_success(config):
@@ -336,11 +350,12 @@ def test_a_target_that_shifts_after_a_merged_mask_is_not_swapped_for_its_neighbo
         frame, labels = photograph(layout, config.calibration.pose)
         return Perceiver(workspace=config.workspace).perceive(frame, 2 * (labels > 0) if is_merged else labels)
 
-    target, ids = Target(np.array([X, 0, 0.08])), []
+    target, ids, doubts = Target(np.array([X, 0, 0.08])), [], []
     for scene in (seen(0.08), seen(0.08, is_merged=True), seen(0.07)):
         target.follow(scene)
         ids.append(target.id)
-    assert ids == [1, 2, 1]
+        doubts.append(target.may_have_fallen(seen_with_true_masks(config)))
+    assert (ids, doubts) == ([1, 2, 1], [False, True, False])
 
 
 @pytest.mark.parametrize(("color", "shift", "is_lost"), [(200, 0, True), (40, 0.02, True), (200, 0.02, False)])

@@ -54,7 +54,7 @@ class Handler:
         if fault := self._try_lift(scene, i, plan, task, taken_at) or self._mover.lift(plan, taken_at):
             return fault
         try:
-            load, place = self._as_seen(scene, i, plan, self.zones(is_target), task.target if is_target else None)
+            load, place = self._as_seen(scene, i, plan, self.zones(is_target), task.target)
         except (PlanningError, ZoneFullError):
             if not self._mover.lower_back(plan, taken_at):
                 raise
@@ -64,9 +64,10 @@ class Handler:
         # From over the drop zone, a fixed camera can tell whether the hand has the right thing.
         if task.target and is_target and not self._config.has_wrist_camera:
             pile = self._cell.look()
+            task.target.note_lift(pile.frame, self._mover.flange @ invert(load.T_base_flange))
             is_there = task.target.is_still_there(pile)
             if not is_there and task.target.may_have_fallen(pile):
-                message = "what is in the hand may not be the target, since something like it has fallen in the pile"
+                message = "what is in the hand may not be the target, which was not seen in it and may have fallen off"
                 raise TaskError(Outcome.TARGET_LOST, message)
             if is_there:
                 is_target = False

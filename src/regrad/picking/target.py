@@ -17,11 +17,11 @@ PATCH = 0.007  # m, its radius
 OFF_TABLE = 0.008  # m
 UNMOVED = 0.0025  # m, in the patch's median depth
 NUDGED = 0.008
-STAYED, STAYED_SHARE = 0.004, 0.8  # m in depth, for this share of a surface
 SETTLED = 0.03  # m that it may rock or sink when a load comes off it
 SAME_SHADE = 0.06  # in a channel's share of the brightness, which a shadow hardly changes
 DARK = 10  # of 255; keeps the noise of black things from being a colour
 SEEN_SHARE = 0.3  # of the patch, for a sighting to count
+SHIFTED = 0.05  # of an object's surface that is where there was free space, once it has moved
 ALIKE_SHARE = 0.15  # of an object's surface; a print has several shades
 COVER_REACH = 0.015
 NO_MASK = -1
@@ -54,7 +54,7 @@ class Target:
             self.id = owner
         elif self.id in scene.ids and not abs(shift) > UNMOVED:
             pass
-        elif moved := self._moved_to(scene, owner):
+        elif not self._is_in_hand and (moved := self._moved_to(scene, owner)):
             spot, surface = self._patch.mean(axis=0) if owner == moved else scene.centre(moved), scene.points(moved)
             self.id, self._patch = moved, _patch_at(surface[self._alike(scene, surface)], spot)
         elif shift < UNMOVED and (cover := self._cover(scene)):
@@ -73,12 +73,10 @@ class Target:
         return moved if len(own) == 1 and self._may_be(scene, moved := own.pop(), owner) else 0
 
     def _may_be(self, scene: Scene, i: int, owner: int) -> bool:
-        """Not what had shared its mask: that lacks its shade, or has stayed where it was although the patch left."""
+        """Not what had shared its mask: that lacks its shade, or is only where something already was."""
         surface = scene.points(i)
-        has_stayed = self._before and (np.abs(self._before.frame.beyond(surface)) < STAYED).mean() > STAYED_SHARE
-        return bool(
-            self._alike(scene, surface).sum() >= SEEN_SHARE * len(self._patch) and (i == owner or not has_stayed)
-        )
+        has_moved = i == owner or (self._before is not None and seen_through(surface, self._before.frame) > SHIFTED)
+        return bool(has_moved and self._alike(scene, surface).sum() >= SEEN_SHARE * len(self._patch))
 
     def note_trial_lift(self, gripped: Frame, raised: Frame, rise: float) -> None:
         """A patch that stays behind is on another object than the hand's, or on the far end of one that pivots."""
@@ -88,12 +86,14 @@ class Target:
         self._has_lagged = len(misses) > SEEN_SHARE * len(self._patch) and bool(np.median(np.abs(misses)) > rise / 2)
 
     def note_lift(self, aloft: Frame, motion: Pose) -> None:
-        """Whether the patch is seen where the hand's motion should have taken it."""
-        self._is_in_hand = (np.abs(aloft.beyond(transform(motion, self._patch))) < NUDGED).mean() > SEEN_SHARE
+        """Whether the patch is where the hand's motion would have taken it. If that is hidden, the last word holds."""
+        beyond = aloft.beyond(transform(motion, self._patch))
+        is_there, is_missing = (share.mean() > SEEN_SHARE for share in (np.abs(beyond) < NUDGED, beyond > SETTLED))
+        self._is_in_hand = is_there or (self._is_in_hand and not is_missing)
 
     def may_have_fallen(self, scene: Scene) -> bool:
         """Off an object that shared its mask: it was not seen in the hand, and something like it has turned up,
-        which no other object that is gone from its place accounts for."""
+        which no other object that is gone from its place accounts for, or the mask was first another's."""
         if self._is_in_hand or (before := self._before) is None:
             return False
         strangers = [scene.points(i) for i in scene.ids if i not in self._others]
@@ -103,7 +103,7 @@ class Target:
             sum(self._alike(where, points).mean() > ALIKE_SHARE for points in group)
             for where, group in ((scene, arrivals), (before, gone))
         )
-        return bool(came and not went)
+        return bool(came and not went) or not self._is_own.get(self.id)
 
     def _alike(self, scene: Scene, points: Array) -> Array:
         """Which points have the patch's shade. Without colour, all may."""
