@@ -58,8 +58,8 @@ def _time_looks(rig: Rig, scenes: int, timings: Timings) -> None:
         timings.add("node_overhead", timings.last("camera_to_scene") - timings.last("library_beside_nodes"))
         with timings.of("plan_only_action"):
             rig.client.clear(plan_only=True)
-    for listener in listeners:
-        rig.node.destroy_subscription(listener)
+    for listener in listeners:  # destroyed from another thread, one can end the executor
+        rig.node.executor.create_task(rig.node.destroy_subscription, listener)
 
 
 def _time_pauses(rig: Rig, number: int, timings: Timings) -> None:
