@@ -34,4 +34,4 @@ def test_the_speed_benchmark_reports_every_measure():
         "standing_still",
     )
     assert all(report[f"{name}_ms"] > 0 for name in timed)
-    assert min(report["peak_rss_mb"], report["perception_node_mb"], report["times_real_time"]) > 0
+    assert min(report["peak_rss_mb"], report["perception_node_peak_mb"], report["times_real_time"]) > 0

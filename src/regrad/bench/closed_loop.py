@@ -1,5 +1,6 @@
 """`clear` and `retrieve`: the real pick loop on the simulated cell, scored by the simulator's truth."""
 
+import gc
 import hashlib
 from collections import Counter
 from collections.abc import Callable, Iterable
@@ -21,6 +22,8 @@ from regrad.picking.picker import Picker
 from regrad.sim.film import Film
 from regrad.sim.referee import Referee
 from regrad.sim.workcell import Workcell
+
+SWEEP_EVERY = 4  # scenes; each leaves 30 MB in cycles, which Python by itself looks for too seldom
 
 
 @dataclass(frozen=True)
@@ -86,7 +89,7 @@ def clear_scene(setup: Setup, number: int) -> Result:
     def run() -> list[Result]:
         return [run_trial(setup, Trial(setup, number, np.random.default_rng([setup.seed, number])), f"clear_{number}")]
 
-    return _kept(setup, f"clear_{number}", run)[0]
+    return _kept(setup, "clear", number, run)[0]
 
 
 def retrieve_scene(setup: Setup, number: int) -> list[Result]:
@@ -99,15 +102,20 @@ def retrieve_scene(setup: Setup, number: int) -> list[Result]:
             run_trial(setup, trial, f"blind_{number}", is_blind=True),
         ]
 
-    return _kept(setup, f"retrieve_{number}", run)
+    return _kept(setup, "retrieve", number, run)
 
 
-def _kept(setup: Setup, name: str, run: Callable[[], list[Result]]) -> list[Result]:
-    if setup.resume is None:
+def _kept(setup: Setup, task: str, number: int, run: Callable[[], list[Result]]) -> list[Result]:
+    def run_in_room() -> list[Result]:
+        if number % SWEEP_EVERY == 0:
+            gc.collect()
         return run()
+
+    if setup.resume is None:
+        return run_in_room()
     conditions = hashlib.sha256(repr(replace(setup, resume=None)).encode()).hexdigest()[:12]
-    if not (path := setup.resume / conditions / f"{name}.json").exists():
-        write_atomically(path, _RESULTS.dump_json(run()))
+    if not (path := setup.resume / conditions / f"{task}_{number}.json").exists():
+        write_atomically(path, _RESULTS.dump_json(run_in_room()))
     try:
         return _RESULTS.validate_json(path.read_bytes())
     except ValidationError as error:

@@ -52,9 +52,10 @@ class Intrinsics:
         pixels: Array = points[..., :2] / points[..., 2:] * [self.fx, self.fy] + [self.cx, self.cy]
         return pixels
 
-    def unproject(self, depth: Array, T_a_camera: Pose) -> Array:
-        """(H, W, 3) the points of a depth image, in the frame a."""
-        return _unproject(depth, (T_a_camera[:3, :3] @ np.linalg.inv(self.matrix)), T_a_camera[:3, 3].copy())
+    def unproject(self, depth: Array, T_a_camera: Pose, step: int = 1) -> Array:
+        """(H, W, 3) the points of a depth image, or of every `step`-th row and column, in the frame a."""
+        to_ray, depth = T_a_camera[:3, :3] @ np.linalg.inv(self.matrix), np.ascontiguousarray(depth[::step, ::step])
+        return _unproject(depth, to_ray * [step, step, 1], T_a_camera[:3, 3].copy())
 
     def resized(self, width: int, height: int) -> "Intrinsics":
         x, y = width / self.width, height / self.height

@@ -13,6 +13,8 @@ from concurrent.futures.process import BrokenProcessPool
 from contextlib import contextmanager
 from typing import TypeVar
 
+import numpy as np
+
 from regrad.core.errors import RegradError
 
 PR_SET_PDEATHSIG = 1
@@ -28,6 +30,14 @@ Result = TypeVar("Result")
 def end_with_parent() -> None:
     """Have Linux terminate this process when its parent dies, even by `kill -9`."""
     ctypes.CDLL(None).prctl(PR_SET_PDEATHSIG, signal.SIGTERM)
+
+
+def keep_memory() -> None:
+    """Have a frame's arrays reuse the last one's pages, since asking Linux for new ones takes a fifth of a look.
+
+    glibc keeps up to twice the largest block that was freed, if that is under 32 MiB.
+    """
+    np.empty(31 << 20, np.uint8)
 
 
 def return_memory() -> None:

@@ -83,11 +83,15 @@ def _thinned(image: Array, instances: Array, is_solid: Array) -> Array:
     for i in pixels:
         for k in range(3 if owners[i] else 0):
             low[k], high[k] = min(low[k], points[i, k] - OBSTACLE_REACH), max(high[k], points[i, k] + OBSTACLE_REACH)
-    taken, count = {(0, 0, 0, np.int64(-1))}, 0
+    last = (0, 0, 0, np.int64(-1))
+    taken, count = {last}, 0
     for i in pixels:
         x, y, z = points[i, 0], points[i, 1], points[i, 2]
         if owners[i] or (low[0] < x < high[0] and low[1] < y < high[1] and z < min(high[2], MAX_PILE_HEIGHT)):
-            taken.add((floor(x / SPACING), floor(y / SPACING), floor(z / SPACING), np.int64(owners[i])))
+            voxel = (floor(x / SPACING), floor(y / SPACING), floor(z / SPACING), np.int64(owners[i]))
+            if voxel != last:  # neighbours mostly share one
+                taken.add(voxel)
+                last = voxel
             if len(taken) > count + 1:
                 pixels[count], count = i, count + 1
     return pixels[:count]

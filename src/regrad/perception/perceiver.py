@@ -9,6 +9,7 @@ from regrad.core.box import Box
 from regrad.core.errors import InputError
 from regrad.core.frame import Frame
 from regrad.core.methods import Methods
+from regrad.core.processes import keep_memory
 from regrad.core.scene import Scene
 from regrad.perception.by_name import make_grasp_detector, make_relation_model, make_segmenter
 from regrad.perception.cloud import Cloud
@@ -39,6 +40,7 @@ class Perceiver:
         methods = methods or Methods()
         self.segmenter, self.relation_model = make_segmenter(methods), make_relation_model(methods)
         self.grasp_detector = make_grasp_detector(methods, self.gripper)
+        keep_memory()
 
     def perceive(self, frame: Frame, instances: Array | None = None, thorough: bool = False) -> Scene:
         """`instances`, if given, are (H, W) object ids with 0 for no object, and replace the segmenter's.

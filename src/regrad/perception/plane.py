@@ -47,15 +47,16 @@ def find_plane(frame: Frame, workspace: Box | None = None) -> Array:
 def _sample(frame: Frame, workspace: Box | None) -> tuple[Array, Array, Array]:
     stride = max(int(np.sqrt(frame.depth.size / SAMPLES) / 2), 1)
     usable = frame.depth[::stride, ::stride] > 0
+    points = frame.intrinsics.unproject(frame.depth, frame.T_scene_camera, stride)
     if workspace is not None:
-        usable &= workspace.contains(frame.points[::stride, ::stride])
+        usable &= workspace.contains(points)
     rows, columns = np.nonzero(usable)
     if len(rows) < MIN_INLIERS:
         where = "" if workspace is None else " inside the workspace; check the camera's pose"
         raise InputError(f"the depth image has almost no readings{where}")
     kept = np.random.default_rng(0).permutation(len(rows))[:SAMPLES]
-    rows, columns = rows[kept] * stride, columns[kept] * stride
-    return rows, columns, frame.points[rows, columns].astype(float)
+    rows, columns = rows[kept], columns[kept]
+    return rows * stride, columns * stride, points[rows, columns].astype(float)
 
 
 def _hypotheses(points: Array, eye: Array) -> Array:

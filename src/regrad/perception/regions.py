@@ -17,7 +17,17 @@ def plausible(table: Tabletop, instances: Array) -> Array:
     spread = squares / np.maximum(counts, 1) - np.sum(centres**2, axis=1)
     kept = (areas / table.frame.intrinsics.fx**2 > MIN_AREA) & (spread < MAX_SPREAD**2)
     kept &= (centres[:, 2] > 0) & table.is_in_bounds(centres)
-    return np.asarray((np.cumsum(kept) * kept).astype(np.int32).take(instances) * table.seen)
+    return np.asarray(relabelled(instances, np.cumsum(kept) * kept) * table.seen)
+
+
+@jit
+def relabelled(labels: Array, new: Array) -> Array:
+    """As `new[labels]`, for which NumPy would first widen the whole image to 64 bits."""
+    result = np.empty(labels.shape, np.int32)
+    for v in range(labels.shape[0]):
+        for u in range(labels.shape[1]):
+            result[v, u] = new[labels[v, u]]
+    return result
 
 
 @jit

@@ -21,7 +21,7 @@ from regrad_ros.running import LATCHED, CellNode, spin
 from regrad_ros.transforms import Transforms
 
 FRAME_TIMEOUT = 10.0  # s
-TRIM_PERIOD = 1.0  # s
+IDLE = 30.0  # s without a request, after which spare memory is given back
 STILL = 0.003  # rad that a joint may move between the request and the frame
 
 
@@ -35,9 +35,10 @@ class Perception(CellNode):
         self._scenes = self.create_publisher(interfaces.Scene, "regrad/scene", LATCHED)
         self.create_service(Perceive, "regrad/perceive", self._perceive, callback_group=ReentrantCallbackGroup())
         self.every(0.02, self.check_waits)
-        self.every(TRIM_PERIOD, return_memory)
+        self._idle = self.every(IDLE, return_memory)
 
     async def _perceive(self, request: Perceive.Request, response: Perceive.Response) -> Perceive.Response:
+        self._idle.reset()
         try:
             response.scene = await self._look(request)
         except (InputError, TaskError) as error:

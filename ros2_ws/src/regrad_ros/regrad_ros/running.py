@@ -16,6 +16,7 @@ from rclpy.node import Node
 from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
 from rclpy.signals import SignalHandlerOptions
 from rclpy.task import Future
+from rclpy.timer import Timer
 
 from regrad.core.errors import RegradError
 from regrad.core.processes import for_good
@@ -48,9 +49,9 @@ class CellNode(Node):  # type: ignore[misc]
         """ROS time, which is the simulator's in simulation."""
         return float(self.get_clock().now().nanoseconds * 1e-9)
 
-    def every(self, seconds: float, work: Callable[[], None]) -> None:
+    def every(self, seconds: float, work: Callable[[], None]) -> Timer:
         """By the wall clock, which runs on when a simulation's has stopped."""
-        self.create_timer(seconds, work, clock=Clock(clock_type=ClockType.STEADY_TIME))
+        return self.create_timer(seconds, work, clock=Clock(clock_type=ClockType.STEADY_TIME))
 
     def until(self, is_over: Callable[[], bool]) -> Future:
         """To be awaited. The condition is looked at by `check_waits`."""

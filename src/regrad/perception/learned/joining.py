@@ -9,6 +9,7 @@ from torch import Tensor, nn
 from regrad.core.arrays import Array
 from regrad.perception.learned.join_inputs import FEATURES
 from regrad.perception.learned.weights import load_weights, tensors
+from regrad.perception.regions import relabelled
 
 WIDTH = 96
 JOIN = 0.5
@@ -37,11 +38,11 @@ class Joiner:
     def join(self, regions: Array, pairs: Array, features: Array) -> Array:
         """Likeliest first. Two groups are judged by their largest regions too, so a sliver bridges nothing."""
         chances = self._net(*tensors([features])).sigmoid().cpu().numpy()
-        areas = np.bincount(regions.ravel())
+        areas = np.bincount(regions[regions > 0], minlength=1)
         groups, table = np.arange(len(areas)), np.full((len(areas), len(areas)), JOIN)
         table[*pairs.T] = table[*pairs.T[::-1]] = chances
         for k in np.argsort(-chances)[: np.count_nonzero(chances > JOIN)]:
             small, large = sorted(groups[pairs[k]], key=areas.__getitem__)
             if table[small, large] >= JOIN / 3:
                 groups[groups == small] = large
-        return np.asarray(groups.astype(np.int32)[regions])
+        return relabelled(regions, groups)

@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 import torch
 
-from regrad.core.arrays import Array
+from regrad.core.arrays import Array, Mask
 from regrad.core.jit import jit
 from regrad.perception.learned.grouping import group
 from regrad.perception.learned.join_inputs import join_inputs
@@ -41,19 +41,24 @@ class RegionFinder:
         maps = self._net(*tensors([inputs.features[None]]))
         fine, far = (logits[0].sigmoid().contiguous().cpu().numpy() for logits in maps)
         labels, sums, counts = group(fine[0] > 0.5, fine[1:], far)
-        instances[window] = _enlarged(labels, inputs.source, np.ascontiguousarray(table.points[window]))
+        at_border = cv2.morphologyEx(labels.astype(np.float32), cv2.MORPH_GRADIENT, np.ones((3, 3))) > 0
+        instances[window] = _enlarged(labels, at_border, inputs.source, np.ascontiguousarray(table.points[window]))
         instances *= table.seen
         return instances, *join_inputs(table, instances, sums, counts)
 
 
 @jit
-def _enlarged(labels: Array, source: Array, points: Array) -> Array:
+def _enlarged(labels: Array, at_border: Mask, source: Array, points: Array) -> Array:
     """Each pixel takes the label of the nearby sample that is nearest in space, so borders follow jumps in depth."""
     (height, width), (rows, columns), flat = points.shape[:2], labels.shape, points.reshape(-1, 3)
     enlarged = np.zeros((height, width), np.int32)
+    own_columns = np.arange(width) * columns // width
     for v in range(height):
-        for u in range(width):
-            row, column, best = v * rows // height, u * columns // width, np.inf
+        row = v * rows // height
+        for u, column in enumerate(own_columns):
+            enlarged[v, u], best = labels[row, column], np.inf
+            if not at_border[row, column]:
+                continue
             for r in range(max(row - 1, 0), min(row + 2, rows)):
                 for c in range(max(column - 1, 0), min(column + 2, columns)):
                     distance = 0.0

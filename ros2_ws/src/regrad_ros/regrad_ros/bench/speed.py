@@ -16,7 +16,6 @@ from regrad.core.frame import Frame
 from regrad.perception.perceiver import Perceiver
 from regrad.picking.cell import Phase
 from regrad_ros.bench.rig import Rig
-from regrad_ros.perception_node import TRIM_PERIOD
 from regrad_ros.requests import REPLY_TIMEOUT, wait
 from regrad_ros.running import LATCHED, inside
 
@@ -30,10 +29,9 @@ def nodes_report(scenes: int, seed: int) -> dict[str, Any]:
         rig.set(hurry=True)
         for number in range(min(CLEARED_PILES, scenes)):
             _time_pauses(rig, number, timings)
-        time.sleep(2 * TRIM_PERIOD)
         status = Path(f"/proc/{rig.processes['perception'].pid}/status").read_text()
         peak = int(status.partition("VmHWM:")[2].split()[0]) // 1024
-        return timings.report() | {"perception_node_mb": rig.memory()["perception"], "perception_node_peak_mb": peak}
+        return timings.report() | {"perception_node_peak_mb": peak}
 
 
 def _time_looks(rig: Rig, scenes: int, timings: Timings) -> None:
