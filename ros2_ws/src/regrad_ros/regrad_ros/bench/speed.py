@@ -14,7 +14,7 @@ from sensor_msgs.msg import Image
 from regrad.bench.speed import OBJECTS, Timings
 from regrad.core.frame import Frame
 from regrad.perception.perceiver import Perceiver
-from regrad.picking.cell import Phase
+from regrad.picking.cell import Phase, Step
 from regrad_ros.bench.rig import Rig
 from regrad_ros.requests import REPLY_TIMEOUT, wait
 from regrad_ros.running import LATCHED, inside
@@ -28,7 +28,7 @@ def nodes_report(scenes: int, seed: int) -> dict[str, Any]:
         _time_looks(rig, scenes, timings)
         rig.set(hurry=True)
         for number in range(min(CLEARED_PILES, scenes)):
-            _time_pauses(rig, number, timings)
+            _time_pauses(rig, number, scenes, timings)
         status = Path(f"/proc/{rig.processes['perception'].pid}/status").read_text()
         peak = int(status.partition("VmHWM:")[2].split()[0]) // 1024
         return timings.report() | {"perception_node_peak_mb": peak}
@@ -60,11 +60,18 @@ def _time_looks(rig: Rig, scenes: int, timings: Timings) -> None:
         rig.node.executor.create_task(rig.node.destroy_subscription, listener)
 
 
-def _time_pauses(rig: Rig, number: int, timings: Timings) -> None:
-    """From the arm's last motion before each pick is announced to its first after."""
+def _time_pauses(rig: Rig, number: int, count: int, timings: Timings) -> None:
+    """From the arm's last motion before a pick is announced to its first after, up to `count` times."""
     picks: list[float] = []
+
+    def on_step(step: Step) -> None:
+        if step.phase == Phase.PICK:
+            picks.append(time.monotonic())
+        elif step.phase == Phase.LOOK and len(picks) > count:
+            rig.client.cancel()
+
     rig.set(pile=[number, OBJECTS])
-    rig.client.clear(on_step=lambda step: picks.append(time.monotonic()) if step.phase == Phase.PICK else None)
+    rig.client.clear(on_step=on_step)
     for before, after in pairwise(list(rig.moved_at)):
         if any(before < moment < after for moment in picks[1:]):
             timings.add("standing_still", after - before)
