@@ -13,8 +13,6 @@ from concurrent.futures.process import BrokenProcessPool
 from contextlib import contextmanager
 from typing import TypeVar
 
-import numpy as np
-
 from regrad.core.errors import RegradError
 
 PR_SET_PDEATHSIG = 1
@@ -37,7 +35,7 @@ def keep_memory() -> None:
 
     glibc keeps up to twice the largest block that was freed, if that is under 32 MiB.
     """
-    np.empty(31 << 20, np.uint8)
+    bytes(31 << 20)
 
 
 def return_memory() -> None:
