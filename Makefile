@@ -15,7 +15,7 @@ demo: $(READY)
 	$(RUN) regrad-ros up --task retrieve
 
 test: lint
-	$(RUN) GOMP_SPINCOUNT=10000 pytest -n 2 --dist loadgroup
+	$(RUN) OMP_WAIT_POLICY=passive OPENBLAS_NUM_THREADS=1 pytest -n 2 --dist loadgroup
 
 lint: $(READY)
 	$(BIN)/ruff check

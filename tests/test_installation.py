@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 import subprocess
 import sys
 import zipfile
@@ -21,6 +22,8 @@ def installed(tmp_path_factory):
         pytest.skip("this is not a git checkout")
     folder = tmp_path_factory.mktemp("installed")
     subprocess.run([*PIP, "install", "--no-deps", "--target", folder, f"git+file://{ROOT}"], check=True)
+    for compiled in (ROOT / "src").rglob("*.nb[ic]"):  # Numba uses them only for the same source, and saves a minute
+        shutil.copy(compiled, folder / compiled.relative_to(ROOT / "src"))
     return folder
 
 

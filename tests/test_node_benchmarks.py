@@ -4,7 +4,11 @@ import json
 import subprocess
 
 import pytest
-from helpers import regrad
+
+from regrad.bench import speed
+from regrad.bench.trials import Setup
+from regrad.core.choices import Split
+from regrad.core.methods import Methods
 
 pytestmark = pytest.mark.usefixtures("shared_memory_only")
 
@@ -22,8 +26,10 @@ def test_a_restart_ends_the_task_with_a_reason_and_the_next_goal_works(tmp_path)
     }
 
 
-def test_the_speed_benchmark_reports_every_measure():
-    report = json.loads(regrad("bench", "speed", "--scenes", 1, "--split", "unseen_val", "--json").stdout)
+def test_the_speed_benchmark_reports_every_measure(monkeypatch):
+    for name, small in {"OBJECTS": 4, "CROWD": 6, "COLD_STARTS": 0}.items():
+        monkeypatch.setattr(speed, name, small)
+    report = speed.speed_report(Setup(None, Split.UNSEEN_VAL, 0, Methods()), [1, 0])
     timed = (
         "perceive",
         "perceive_720p",

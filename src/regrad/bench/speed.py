@@ -1,6 +1,7 @@
 """`speed`: warm timings by stage at 640×480 with twelve objects, and what else a user waits for."""
 
 import json
+import os
 import resource
 import subprocess
 import sys
@@ -22,7 +23,7 @@ from regrad.bench.trials import Setup, Trial
 from regrad.core.errors import RegradError, TaskError
 from regrad.core.frame import Frame
 from regrad.core.intrinsics import Intrinsics
-from regrad.core.processes import in_processes
+from regrad.core.processes import CALM_THREADS, in_processes
 from regrad.perception.cloud import Cloud
 from regrad.perception.perceiver import Perceiver
 from regrad.perception.plane import find_plane
@@ -85,7 +86,7 @@ def speed_report(setup: Setup, numbers: Iterable[int]) -> dict[str, Any]:
     if peer:
         report["times_contact_graspnet"] = round(report["contact_graspnet_ms"] / report["perceive_ms"], 1)
     if find_spec(NODES.partition(".")[0]):
-        report |= json.loads(_output(NODES, len(frames) - 1, setup.seed))
+        report |= json.loads(_output(NODES, len(frames) - 1, OBJECTS, setup.seed, **CALM_THREADS))
     scenes = [len(frames), *range(min(LOOP_SCENES, len(frames) - 1))]
     simulated, spent = np.sum([*in_processes(partial(loop_seconds, setup), scenes, 1)][1:], axis=0)
     return report | {"times_real_time": round(float(simulated / spent), 1)}
@@ -145,8 +146,9 @@ def _time_cold_start(frame: Frame, timings: Timings) -> None:
                 _output("regrad", "perceive", Path(folder, "frame"), "--out", Path(folder, "out"))
 
 
-def _output(module: str, *arguments: object) -> str:
-    done = subprocess.run([sys.executable, "-m", module, *map(str, arguments)], capture_output=True, text=True)
+def _output(module: str, *arguments: object, **environment: str) -> str:
+    command = [sys.executable, "-m", module, *map(str, arguments)]
+    done = subprocess.run(command, env=os.environ | environment, capture_output=True, text=True)
     if done.returncode:
         raise RegradError(f"{module} failed: {done.stderr[-500:]}")
     return done.stdout

@@ -19,6 +19,8 @@ PR_SET_PDEATHSIG = 1
 QUEUED_PER_WORKER = 4
 MAX_THREADS = 4  # more only wait for the GIL
 ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "OPENCV_FOR_THREADS_NUM"), "1")
+CALM_THREADS = {"OPENBLAS_NUM_THREADS": "1", "OMP_WAIT_POLICY": "passive"}
+"""Beside a busy process, threads that spin while they wait make a look three times as long."""
 LOG_FORMAT = "warning: %(message)s"
 
 Item = TypeVar("Item")

@@ -12,13 +12,13 @@ from pathlib import Path
 from typing import Any
 
 from regrad.core.errors import InputError
+from regrad.core.processes import CALM_THREADS
 from regrad.robots.catalogue import DATA, find
 from regrad.robots.cell import CellFile
 from regrad_ros import isolation
 
 FIRST_SPEED = 0.2  # of a real arm's limits, until `speed` asks for more
 DEMO_PILE = -1
-CALM_THREADS = {"OPENBLAS_NUM_THREADS": "1", "GOMP_SPINCOUNT": "10000"}  # idle ones would spin on other nodes' cores
 RVIZ_LAYOUT = Path(__file__).with_name("regrad.rviz")
 
 Changes = dict[str, dict[str, Any]]

@@ -11,7 +11,7 @@ from typing import Any
 from regrad_interfaces import msg as interfaces
 from sensor_msgs.msg import Image
 
-from regrad.bench.speed import OBJECTS, Timings
+from regrad.bench.speed import Timings
 from regrad.core.frame import Frame
 from regrad.perception.perceiver import Perceiver
 from regrad.picking.cell import Phase, Step
@@ -22,19 +22,19 @@ from regrad_ros.running import LATCHED, inside
 CLEARED_PILES = 2
 
 
-def nodes_report(scenes: int, seed: int) -> dict[str, Any]:
+def nodes_report(scenes: int, objects: int, seed: int) -> dict[str, Any]:
     timings = Timings()
     with TemporaryDirectory() as out, Rig(Path(out), seed) as rig:
-        _time_looks(rig, scenes, timings)
+        _time_looks(rig, scenes, objects, timings)
         rig.set(hurry=True)
         for number in range(min(CLEARED_PILES, scenes)):
-            _time_pauses(rig, number, scenes, timings)
+            _time_pauses(rig, [number, objects], scenes, timings)
         status = Path(f"/proc/{rig.processes['perception'].pid}/status").read_text()
         peak = int(status.partition("VmHWM:")[2].split()[0]) // 1024
         return timings.report() | {"perception_node_peak_mb": peak}
 
 
-def _time_looks(rig: Rig, scenes: int, timings: Timings) -> None:
+def _time_looks(rig: Rig, scenes: int, objects: int, timings: Timings) -> None:
     perceiver = Perceiver(rig.config.gripper.model, rig.config.workspace)
     frames, arrivals = list[float](), list[float]()
     listeners = [
@@ -45,7 +45,7 @@ def _time_looks(rig: Rig, scenes: int, timings: Timings) -> None:
         )
     ]
     for number in (scenes, *range(scenes)):
-        rig.set(pile=[number, OBJECTS])
+        rig.set(pile=[number, objects])
         asked_at, heard = time.monotonic(), len(arrivals)
         with timings.of("perceive_service"):
             seen = rig.client.scene().frame
@@ -60,7 +60,7 @@ def _time_looks(rig: Rig, scenes: int, timings: Timings) -> None:
         rig.node.executor.create_task(rig.node.destroy_subscription, listener)
 
 
-def _time_pauses(rig: Rig, number: int, count: int, timings: Timings) -> None:
+def _time_pauses(rig: Rig, pile: list[int], count: int, timings: Timings) -> None:
     """From the arm's last motion before a pick is announced to its first after, up to `count` times."""
     picks: list[float] = []
 
@@ -70,7 +70,7 @@ def _time_pauses(rig: Rig, number: int, count: int, timings: Timings) -> None:
         elif step.phase == Phase.LOOK and len(picks) > count:
             rig.client.cancel()
 
-    rig.set(pile=[number, OBJECTS])
+    rig.set(pile=pile)
     rig.client.clear(on_step=on_step)
     for before, after in pairwise(list(rig.moved_at)):
         if any(before < moment < after for moment in picks[1:]):
