@@ -136,9 +136,11 @@ class Rig:
         return self._kinematics.flange(self._joints)[:3, 3]
 
     def is_still(self, states: int) -> bool:
-        """Over so many of the next joint states."""
-        since, end = time.monotonic(), self._states + states
-        wait(lambda: self._states >= end, START_TIMEOUT, "joint states")
+        """Between so many of the next joint states. The last one heard may be from before a driver's restart."""
+        first = self._states + 1
+        wait(lambda: self._states >= first, START_TIMEOUT, "joint states")
+        since = time.monotonic()
+        wait(lambda: self._states >= first + states, START_TIMEOUT, "joint states")
         return self.moved_at[-1] < since
 
     def _on_joints(self, state: JointState) -> None:
