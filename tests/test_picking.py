@@ -183,6 +183,23 @@ def test_a_target_that_rolls_out_of_its_zone_is_no_success(config, rolls_to, out
     assert run.referee.is_retrieved == (outcome == Outcome.SUCCESS)
 
 
+def test_a_target_that_still_rolls_at_the_last_look_is_watched_until_it_rests(config):
+    def roll():
+        if (y := run.world.position(1)[1]) < -0.2:
+            run.world.place(1, make_pose((0.62, y + 0.001, 0.04)))
+
+    def on_step(run, step):
+        if step.phase == Phase.LOOK and run.referee.is_retrieved:
+            run.workcell.observers.append(roll)
+        elif step.phase == Phase.PLACE:
+            look = run.picker._cell.look
+            run.picker._cell.look = lambda *given: run.world.place(1, make_pose((0.62, -0.4, 0.04))) or look(*given)
+
+    run = Run(config, on_table(one_box()), on_step)
+    outcome = run.picker.retrieve(np.array([X, 0, 0.08])).outcome
+    assert (outcome, run.referee.is_retrieved) == (Outcome.TARGET_LOST, False)
+
+
 @pytest.mark.parametrize("is_place_taken", [False, True])
 def test_an_object_with_no_way_to_a_zone_goes_back_unless_its_place_is_taken(config, monkeypatch, is_place_taken):
     def no_way(*_):

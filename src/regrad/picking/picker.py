@@ -132,7 +132,7 @@ class Picker:
             )
         if self._mover.closes_on_something():
             raise TaskError(Outcome.HAND_NOT_EMPTY, "the target has stayed on the hand; take it and call release")
-        if has_left(self._handler.last_placed, self._handler.zones(True), before.frame, scene.frame):
+        if has_left(self._cell, self._handler.last_placed, self._handler.zones(True), before.frame, scene.frame):
             raise TaskError(Outcome.TARGET_LOST, "the target was delivered, but has rolled or fallen out of sight")
         if passenger:
             raise TaskError(Outcome.SECOND_OBJECT, f"the target was delivered, but {passenger}")
