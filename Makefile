@@ -27,8 +27,6 @@ setup: $(READY)
 
 $(READY): $(SET_UP_FROM)
 	$(PYTHON) tools/set_up.py
-	@test -d .venv/first-run || echo "Compiling the hot loops, by one retrieval without ROS"
-	-@test -d .venv/first-run || $(BIN)/regrad demo --out .venv/first-run > /dev/null
 	touch $@
 
 # torch is left out, so that pip can choose the build that suits the machine. pyk4a builds only beside libk4a.

@@ -13,6 +13,7 @@ os.environ |= {
     "HOME": home.name,
     "RAY_USAGE_STATS_ENABLED": "0",
     "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",  # which means: use 127.0.0.1
+    "RAY_worker_niceness": "0",  # or other tests starve the workers
     "RAY_AUTH_MODE": "disabled",
 }
 

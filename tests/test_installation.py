@@ -10,6 +10,7 @@ from pathlib import Path
 
 import pytest
 from helpers import photograph, save_frame, tower_and_neighbour
+from PIL import Image
 
 ROOT = Path(__file__).parents[1]
 PIP = [sys.executable, "-m", "pip", "--quiet", "--disable-pip-version-check"]
@@ -34,8 +35,10 @@ def test_an_installed_copy_runs_the_demo_and_perceives(installed, tmp_path):
 
     origin = python("-c", "from regrad.perception.learned.weights import RELEASED; print(RELEASED.resolve())")
     assert origin.startswith(str(installed))
-    python(installed / "bin/regrad", "demo")
-    assert json.loads((tmp_path / "out/demo/truth.json").read_text())["delivered"] == [1]
+    assert python(installed / "bin/regrad", "demo", "--seed", "1").count("picking object") == 3
+    truth = json.loads((tmp_path / "out/demo/truth.json").read_text())
+    assert (truth["delivered"], truth["set_aside"], truth["disturbed"]) == ([1], [2, 3], [])
+    assert Image.open(tmp_path / "out/demo/animation.gif").n_frames > 40
     save_frame(photograph(tower_and_neighbour())[0], tmp_path / "frame")
     python(installed / "bin/regrad", "perceive", "frame", "--out", "results")
     assert len(json.loads((tmp_path / "results/frame/scene.json").read_text())["objects"]) == 4

@@ -5,10 +5,11 @@ import subprocess
 
 import pytest
 
-from regrad.bench import speed
+from regrad.bench import speed, trials
 from regrad.bench.trials import Setup
 from regrad.core.choices import Split
 from regrad.core.methods import Methods
+from regrad.core.processes import parallel_map
 
 pytestmark = pytest.mark.usefixtures("shared_memory_only")
 
@@ -29,6 +30,8 @@ def test_a_restart_ends_the_task_with_a_reason_and_the_next_goal_works(tmp_path)
 def test_the_speed_benchmark_reports_every_measure(monkeypatch):
     for name, small in {"OBJECTS": 4, "CROWD": 6, "COLD_STARTS": 0}.items():
         monkeypatch.setattr(speed, name, small)
+    monkeypatch.setattr(trials, "OBJECTS", (3, 4))
+    monkeypatch.setattr(speed, "in_processes", parallel_map)
     report = speed.speed_report(Setup(None, Split.UNSEEN_VAL, 0, Methods()), [1, 0])
     timed = (
         "perceive",

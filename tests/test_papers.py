@@ -6,8 +6,10 @@ import torch
 from helpers import box, on_table, photograph, regrad, tower_and_neighbour
 from safetensors.torch import load_file
 from scipy.spatial.transform import Rotation
+from typer.testing import CliRunner
 
 from regrad import Frame, Grasp, InputError, Perceiver
+from regrad.cli.main import app
 from regrad.core.methods import Methods
 from regrad.core.poses import from_rpy, make_pose
 from regrad.dataset import batch
@@ -107,9 +109,11 @@ def splits(tmp_path_factory):
     return ["--data", folder / "train", "--validation", folder / "seen_val", "--workers", 1, "--json"]
 
 
-@pytest.mark.parametrize(("model", "steps"), [("vmrn_rgb", 20), ("regnet", 50), ("rests", 50)])
-def test_each_model_learns(model, steps, splits, tmp_path):
-    report = json.loads(regrad("train", model, *splits, "--out", tmp_path, "--steps", steps).stdout)
+@pytest.mark.parametrize(("model", "steps", "batch"), [("vmrn_rgb", 20, 4), ("regnet", 50, 1), ("rests", 50, 8)])
+def test_each_model_learns(model, steps, batch, splits, tmp_path, monkeypatch):
+    monkeypatch.setattr(f"regrad.training.{model.partition('_')[0]}.BATCH", batch)
+    arguments = ["train", model, *splits, "--out", tmp_path, "--steps", steps]
+    report = json.loads(CliRunner().invoke(app, list(map(str, arguments)), catch_exceptions=False).stdout)
     losses = load_file(tmp_path / f"{model}.checkpoint.safetensors")["losses"]
     assert losses[-5:].mean() < 0.9 * losses[:5].mean()
     assert np.isfinite(report["validation_loss"])

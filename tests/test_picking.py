@@ -6,7 +6,6 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 from helpers import box, on_table, photograph, regrad, tower_and_neighbour
-from PIL import Image
 
 from regrad import Frame, Grasp, Perceiver, Scene, SceneObject
 from regrad.bench import closed_loop
@@ -498,13 +497,6 @@ def test_the_approach_stops_on_something_unseen(config, has_sensor):
     assert "met something" in faults[0]
 
 
-def test_the_demo_without_ros(tmp_path):
-    assert regrad("demo", "--out", tmp_path, "--seed", 1).stdout.count("picking object") == 3
-    truth = json.loads((tmp_path / "truth.json").read_text())
-    assert (truth["delivered"], truth["set_aside"], truth["disturbed"]) == ([1], [2, 3], [])
-    assert Image.open(tmp_path / "animation.gif").n_frames > 40
-
-
 @pytest.mark.parametrize(
     ("task", "keys"),
     [
@@ -514,7 +506,8 @@ def test_the_demo_without_ros(tmp_path):
     ],
 )
 def test_a_benchmark_prints_one_json_object(task, keys):
-    report = json.loads(regrad("bench", task, "--scenes", 1, "--split", "unseen_val", "--workers", 1, "--json").stdout)
+    smallest = ["--first", 11, "--scenes", 1, "--split", "unseen_val"]
+    report = json.loads(regrad("bench", task, *smallest, "--workers", 1, "--json").stdout)
     assert all(report[key] is not None for key in keys)
 
 

@@ -8,11 +8,13 @@ import subprocess
 import sys
 import sysconfig
 import venv
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[1]
 VENV = ROOT / ".venv"
 PYTHON = VENV / "bin" / "python"
+PIP = (str(PYTHON), "-m", "pip", "install", "--quiet", "--disable-pip-version-check")
 REQUIREMENTS = ROOT / "requirements"
 HAS_ROS = "ROS_DISTRO" in os.environ
 
@@ -58,8 +60,7 @@ def install_python_packages() -> None:
         venv.create(VENV, system_site_packages=HAS_ROS, clear=True, symlinks=True, with_pip=True)
         shutil.rmtree(ROOT / "ros2_ws" / "build", ignore_errors=True)
         marker.touch()
-    pip = [str(PYTHON), "-m", "pip", "install", "--quiet", "--disable-pip-version-check"]
-    run(*pip, "uv")
+    run(*PIP, "uv")
     pins = REQUIREMENTS / ("sourced_ros.txt" if HAS_ROS else "wheels.txt")
     run(
         VENV / "bin" / "uv",
@@ -75,8 +76,15 @@ def install_python_packages() -> None:
         "-e",
         ROOT,
     )
+
+
+def install_torch_and_compile() -> None:
     # pip, unlike uv, honours a CPU build of torch that the machine's pip settings offer.
-    run(*pip, "-r", REQUIREMENTS / "torch.txt")
+    run(*PIP, "-r", REQUIREMENTS / "torch.txt")
+    run(PYTHON, "-m", "compileall", "-q", "src")
+    if not (first := VENV / "first-run").exists():
+        print("Compiling the hot loops, by one retrieval without ROS", flush=True)
+        subprocess.run([PYTHON, "-m", "regrad", "demo", "--out", first], stdout=subprocess.DEVNULL, check=False)
 
 
 def repair_wheel_paths() -> None:
@@ -104,6 +112,7 @@ def build_workspace() -> None:
         f"-DPython3_EXECUTABLE={PYTHON}",
     ]
     environment = {"PATH": f"{VENV / 'bin'}{os.pathsep}{os.environ['PATH']}", "PYTHONWARNINGS": "ignore"}
+    environment["PYTHONDONTWRITEBYTECODE"] = ""  # or each node would compile the messages anew
     if not HAS_ROS:
         repair_wheel_paths()
         colcon += [*map(str, (ROOT / "ros2_ws" / "wheels_only").glob("*_msgs")), "--install-base", str(VENV)]
@@ -116,4 +125,6 @@ if __name__ == "__main__":
         sys.exit("regrad needs Python 3.11 or 3.12; name one, as in `make setup PYTHON=python3.12`")
     install_system_packages()
     install_python_packages()
-    build_workspace()
+    with ThreadPoolExecutor() as pool:
+        for job in [pool.submit(step) for step in (build_workspace, install_torch_and_compile)]:
+            job.result()
