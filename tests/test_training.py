@@ -13,7 +13,10 @@ from regrad.core.methods import Methods
 from regrad.dataset import batch
 from regrad.dataset.generator import Options
 from regrad.dataset.store import scene_paths
+from regrad.perception.learned.join_inputs import MAX_REGIONS, join_inputs
 from regrad.perception.learned.weights import RELEASED
+from regrad.perception.plane import find_plane
+from regrad.perception.tabletop import Tabletop
 from regrad.training import trainer
 from regrad.training.augment import with_slivers
 from regrad.training.masks import MaskTask
@@ -70,6 +73,13 @@ def test_masks_go_on_from_given_weights_and_bring_their_join_network(splits, tmp
     assert report["training_loss"] < 0.8 * untrained
     assert (tmp_path / "joins.safetensors").exists()
     assert Perceiver(methods=Methods(weights=tmp_path)).perceive(photograph(tower_and_neighbour())[0]).objects
+
+
+def test_only_the_largest_of_very_many_regions_are_paired():
+    frame = photograph(tower_and_neighbour())[0]
+    regions = np.kron(np.arange(1, 769).reshape(24, 32), np.ones((20, 20), np.int32)) * (frame.depth > 0)
+    pairs = join_inputs(Tabletop(frame, find_plane(frame)), regions, *np.zeros((2, 769, 769)))[0]
+    assert 0 < len(np.unique(pairs)) <= MAX_REGIONS < regions.max()
 
 
 def test_a_sliver_is_a_small_part_of_its_hosts_rim():

@@ -12,6 +12,7 @@ MAX_GAP = 0.22  # m of something else between two parts of an object
 SEGMENTS, STEPS = 14, 9
 COLOR_LEVELS = 4
 FEATURES = 49
+MAX_REGIONS = 400  # the largest; a barely trained network gives thousands, whose pairs would take minutes
 
 
 def join_inputs(table: Tabletop, regions: Array, sums: Array, counts: Array) -> tuple[Array, Array]:
@@ -23,6 +24,7 @@ def join_inputs(table: Tabletop, regions: Array, sums: Array, counts: Array) -> 
     pixels = np.flatnonzero(flat)
     areas = np.bincount(flat[pixels], minlength=len(sums))
     ids = np.flatnonzero(areas)
+    ids = np.sort(ids[np.argsort(-areas[ids])[:MAX_REGIONS]])
     if len(ids) < 2:
         return np.zeros((0, 2), np.int64), np.zeros((0, FEATURES), np.float32)
     pixels, starts = pixels[np.argsort(flat[pixels], kind="stable")], (np.cumsum(areas) - areas)[ids]
