@@ -3,6 +3,7 @@ import json
 import numpy as np
 import pytest
 from helpers import photograph, regrad, tower_and_neighbour
+from mcap.reader import SeekingReader
 
 from regrad import InputError, Perceiver
 from regrad.core.errors import Outcome
@@ -51,6 +52,19 @@ def test_a_recording_that_was_cut_anywhere_opens_with_its_whole_looks(config, sc
     (tmp_path / "cut.mcap").write_text("not a recording")
     with pytest.raises(InputError, match="not a recording"):
         read_recording(tmp_path / "cut.mcap")
+
+
+def test_a_finished_recording_is_whole_to_other_readers(config, scene, tmp_path):
+    with record(config, tmp_path, scene).open("rb") as file:
+        topics = [channel.topic for _, channel, _ in SeekingReader(file, validate_crcs=True).iter_messages()]
+    assert (topics.count("/picture"), topics[-1]) == (2, "/outcome")
+
+
+def test_each_step_is_on_disk_before_the_task_ends(config, scene, tmp_path):
+    recorder = Recorder(config.changed("recordings", folder=tmp_path), "clear")
+    recorder.on_step(Step(Phase.LOOK, "4 objects", scene=scene))
+    recorder._thread.shutdown()
+    assert [step.message for step in read_recording(recorder.path).looks[0].steps] == ["4 objects"]
 
 
 def test_the_budget_deletes_the_oldest_recordings_and_nothing_else(config, scene, tmp_path):

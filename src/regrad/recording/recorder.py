@@ -61,7 +61,7 @@ class Recorder:
         try:
             if self._file is None:
                 self._folder.mkdir(parents=True, exist_ok=True)
-                self._file = self.path.open("xb", buffering=0)
+                self._file = self.path.open("xb")
                 self._writer = Writer(self._file, chunk_size=1)  # each message is compressed and written at once
                 self._writer.start()
             if not isinstance(content, Scene):
@@ -71,6 +71,7 @@ class Recorder:
                 if content.frame.color is not None:  # for Foxglove and the like
                     picture = base64.b64encode(cv2.imencode(".jpg", content.frame.color[..., ::-1])[1]).decode()
                     self._add(PICTURE, json.dumps({"format": "jpeg", "data": picture}).encode(), moment)
+            self._file.flush()
             if topic == OUTCOME:
                 self._writer.finish()
                 self._file.close()
