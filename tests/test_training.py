@@ -75,6 +75,16 @@ def test_masks_go_on_from_given_weights_and_bring_their_join_network(splits, tmp
     assert Perceiver(methods=Methods(weights=tmp_path)).perceive(photograph(tower_and_neighbour())[0]).objects
 
 
+def test_a_batch_has_the_size_asked_for_where_it_can_be_chosen(splits, tmp_path):
+    assert len(MaskTask(scene_paths(splits[1]), 3).batch(np.random.default_rng(0))[0]) == 3
+    small, large = (
+        json.loads(regrad("train", "relations", *splits, "--out", tmp_path / size, "--batch", size, *ONE_STEP).stdout)
+        for size in ("1", "8")
+    )
+    assert small["training_loss"] != large["training_loss"]
+    assert "is fixed" in regrad("train", "rests", *splits, "--out", tmp_path, "--batch", 8, status=1).stderr
+
+
 def test_only_the_largest_of_very_many_regions_are_paired():
     frame = photograph(tower_and_neighbour())[0]
     regions = np.kron(np.arange(1, 769).reshape(24, 32), np.ones((20, 20), np.int32)) * (frame.depth > 0)

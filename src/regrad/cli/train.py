@@ -10,6 +10,7 @@ import typer
 from regrad.cli import options
 from regrad.cli.running import progress
 from regrad.core.choices import RelationMethod
+from regrad.core.errors import InputError
 
 
 class ModelName(StrEnum):
@@ -38,6 +39,10 @@ def train(
     validation: Annotated[list[Path], typer.Option(help="A split's folder to calibrate and measure on.")],
     out: Annotated[Path, typer.Option(help="Gets the weights, curves and checkpoints. A rerun resumes from it.")],
     steps: Annotated[int | None, typer.Option(min=1, show_default="as released")] = None,
+    batch: Annotated[
+        int | None,
+        typer.Option(min=1, max=1024, help="For masks and relations: crops or views in a step.", show_default="10, 16"),
+    ] = None,
     rounds: Annotated[int, typer.Option(min=1, help="For grasps: how often to try new lifts and train again.")] = 2,
     gripper: Annotated[
         list[str] | None,
@@ -61,9 +66,12 @@ def train(
     def sources(folder: Path) -> list[Path]:
         return (demonstration_folders(folder) if model == ModelName.GCN else []) or scene_paths(folder)
 
+    if batch and model not in (ModelName.MASKS, ModelName.RELATIONS):
+        raise InputError(f"--batch is for masks and relations; the batch of {model} is fixed")
     scenes, held_out = ([path for folder in folders for path in sources(folder)] for folders in (data, validation))
     start = RELEASED if start == Path("released") else start
-    run = Run(scenes, held_out, out, steps or RELEASED_STEPS[model], seed, workers, progress, start and start.resolve())
+    steps = steps or RELEASED_STEPS[model]
+    run = Run(scenes, held_out, out, steps, seed, workers, progress, start and start.resolve(), batch)
     family = model.partition("_")[0]  # its members share their examples
     run.claim(family)
     trainers: dict[str, Callable[[], dict[str, Any]]] = {

@@ -24,20 +24,20 @@ class MaskTask:
     learning_rate = 0.012
     weight_decay = 0.03
 
-    def __init__(self, scenes: Sequence[Path]) -> None:
-        self.scenes = scenes
+    def __init__(self, scenes: Sequence[Path], size: int | None = None) -> None:
+        self.scenes, self.size = scenes, size or BATCH
 
     def model(self) -> nn.Module:
         return MaskNet()
 
     def batch(self, rng: Generator) -> list[Array]:
         crops: list[tuple[Array, Array]] = []
-        while len(crops) < BATCH:
+        while len(crops) < self.size:
             scene = SceneFile(self.scenes[int(rng.integers(len(self.scenes)))])
             view = scene.view(int(rng.integers(scene.view_count)))
             if view.instances[::4, ::4].any():
                 crops += [_crop(view, rng) for _ in range(CROPS_PER_VIEW)]
-        return [np.stack(column) for column in zip(*crops, strict=True)]
+        return [np.stack(column) for column in zip(*crops[: self.size], strict=True)]
 
     def loss(self, model: nn.Module, batch: list[Tensor]) -> Tensor:
         features, labels = batch

@@ -65,14 +65,14 @@ class RelationTask:
     learning_rate = 0.008
     weight_decay = 0.15
 
-    def __init__(self, examples: Sequence[dict[str, Array]]) -> None:
-        self.examples = examples
+    def __init__(self, examples: Sequence[dict[str, Array]], size: int | None = None) -> None:
+        self.examples, self.size = examples, size or BATCH
 
     def model(self) -> nn.Module:
         return RelationNet()
 
     def batch(self, rng: Generator) -> list[Array]:
-        views = [_varied(self.examples[k], rng) for k in rng.integers(len(self.examples), size=BATCH)]
+        views = [_varied(self.examples[k], rng) for k in rng.integers(len(self.examples), size=self.size)]
         starts = np.cumsum([0] + [len(view["objects"]) for view in views])
         views = [view | {"ends": view["ends"] + start} for view, start in zip(views, starts, strict=False)]
         return [np.concatenate([view[key] for view in views]) for key in views[0]]

@@ -21,6 +21,8 @@ class Run:
     progress: Callable[..., Iterator[Any]]
     start: Path | None = None
     """A folder of weights to go on from."""
+    batch: int | None = None
+    """Crops or views in a step of the mask or relation network, if not its usual number."""
 
     def claim(self, name: str) -> None:
         """Refuse data that would spoil the run: validation scenes that are trained on, or another run's cache."""

@@ -34,7 +34,7 @@ VALIDATION_ROUND = 99  # seeds the validation examples apart from the training o
 
 def train_masks(run: Run) -> dict[str, Any]:
     """The mask network, and then the join network on its regions."""
-    report = fit(run, "masks", MaskTask(run.scenes), MaskTask(run.validation), run.out)
+    report = fit(run, "masks", MaskTask(run.scenes, run.batch), MaskTask(run.validation), run.out)
     training, validation = from_views(run, f"joins_{run.steps}", JOIN_VIEWS, partial(_joins, run.out))
     brief = replace(run, steps=run.steps // 2 + 1, start=None)
     (run.out / "joins.checkpoint.safetensors").unlink(missing_ok=True)  # it may be of an earlier mask network
@@ -43,7 +43,7 @@ def train_masks(run: Run) -> dict[str, Any]:
 
 def train_relations(run: Run) -> dict[str, float]:
     training, validation = from_views(run, "relations", RELATION_VIEWS, relation_examples)
-    return fit(run, "relations", RelationTask(training), RelationTask(validation), run.out)
+    return fit(run, "relations", RelationTask(training, run.batch), RelationTask(validation), run.out)
 
 
 def train_vmrn(run: Run, method: RelationMethod) -> dict[str, float]:

@@ -48,6 +48,7 @@ class _Batches(Dataset[list[Array]]):
         return self.task.batch(np.random.default_rng([self.seed, self.rank, step]))
 
 
+@torch.backends.cudnn.flags(enabled=True, allow_tf32=True)  # faster, and only inference must match a CPU
 def train(
     task: Task,
     steps: int,
@@ -68,10 +69,12 @@ def train(
     saved_at = time.monotonic()
     # On a CPU every core is better spent on the network; a GPU needs them all to keep it fed.
     loaders = len(os.sched_getaffinity(0)) // torch.cuda.device_count() if device.type == "cuda" else 0
-    batches = DataLoader(_Batches(task, seed, rank), None, sampler=remaining, num_workers=loaders)
+    batches = DataLoader(
+        _Batches(task, seed, rank), None, sampler=remaining, num_workers=loaders, pin_memory=loaders > 0
+    )
     for step, batch in zip(remaining, progress(batches, total=len(remaining)), strict=True):
         torch.manual_seed(hash((seed, rank, step)))  # for dropout
-        loss = task.loss(shared, [tensor.to(device) for tensor in batch])
+        loss = task.loss(shared, [tensor.to(device, non_blocking=True) for tensor in batch])
         model.zero_grad()
         torch.autograd.backward(loss)
         nn.utils.clip_grad_norm_(model.parameters(), 2.0, error_if_nonfinite=True)

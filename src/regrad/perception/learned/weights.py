@@ -22,6 +22,7 @@ Net = TypeVar("Net", bound=nn.Module)
 
 @cache
 def device() -> torch.device:
+    torch.backends.cudnn.allow_tf32 = False  # its rounding gives other masks and grasps than a CPU finds
     return torch.device("cuda" if torch.cuda.is_available() else "cpu")
 
 

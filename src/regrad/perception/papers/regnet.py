@@ -104,7 +104,9 @@ class Regnet(nn.Module):
         turn, position = poses[..., :3], poses[..., 3]
 
         local, (low, high) = (members - position[:, None]) @ turn, poses.new_tensor(CLOSING_BOX)
-        is_inside, inside = ((local > low) & (local < high)).all(dim=2).float().topk(CLOSING_POINTS)
+        is_between = ((local > low) & (local < high)).all(dim=2).float()
+        # Not topk, which breaks ties differently on a GPU.
+        is_inside, inside = (part[:, :CLOSING_POINTS] for part in is_between.sort(descending=True, stable=True))
         places = torch.cat([local / 0.015, 2 * facings @ turn], dim=2)[rows[:, None], inside]
         between = self.closing(features, groups.gather(1, inside), places, is_inside)
         judged = self.refine(torch.cat([region, between, turn[:, 2], turn[:, 0]], dim=1))
