@@ -390,6 +390,36 @@ def test_what_keeps_the_id_of_a_target_that_has_left_must_have_moved_and_look_li
         target.follow(seen(painted(0.06 + shift, color)))
 
 
+def test_a_nudged_target_whose_mask_splits_is_not_swapped_for_the_part_that_keeps_its_id(config):
+    def seen(height, y, ids):
+        bodies = box((0.05, 0.05, height), (X, 0, height / 2)), one_box(y)
+        layout = on_table(*((replace(body, texture=plain((30, 30, 30))), pose) for body, pose in bodies))
+        frame, labels = photograph(layout, config.calibration.pose)
+        return Perceiver(workspace=config.workspace).perceive(frame, np.array(ids)[labels])
+
+    target = Target(np.array([X, 0, 0.08]))
+    target.follow(seen(0.08, 0.06, (0, 1, 1)))
+    with pytest.raises(TaskError, match="surely"):
+        target.follow(seen(0.076, 0.08, (0, 2, 1)))
+
+
+def test_what_a_trial_lift_shows_to_go_along_is_planned_for(config, monkeypatch):
+    def cut_in_two(table):
+        is_bar = table.raised & (table.points[..., 2] > 0.01)
+        return is_bar * (1 + (table.frame.points[..., 1] > -0.03))
+
+    def lift(plan, taken_at, by=None):
+        lengths.append(np.ptp(plan.load.held.seen[:, 1]))
+        return real_lift(plan, taken_at, by)
+
+    run, lengths = Run(config, on_table(box((0.04, 0.16, 0.04), (X, 0, 0.02)))), []
+    run.perceiver.segmenter, real_lift = SimpleNamespace(segment=cut_in_two), run.picker._mover.lift
+    monkeypatch.setattr(run.picker._mover, "lift", lift)
+    run.picker.retrieve(np.array([X, 0.03, 0.04]))
+    assert run.referee.is_retrieved
+    assert (lengths[0], lengths[-1]) == pytest.approx((0.11, 0.16), abs=0.015)
+
+
 def test_searches_that_fail_are_not_repeated_for_every_grasp(config):
     class Stuck(EmbeddedPlanner):
         def to_joints(self, *_):

@@ -1,6 +1,7 @@
 """Carrying out one planned pick, and changing the plan where the sensors call for it."""
 
 from collections.abc import Callable
+from dataclasses import replace
 
 from regrad.core.arrays import Array
 from regrad.core.errors import Outcome, TaskError
@@ -11,9 +12,10 @@ from regrad.motion.obstacles import NO_POINTS
 from regrad.motion.planner import PlanningError
 from regrad.picking.aloft import seen_aloft
 from regrad.picking.cell import Cell, Phase, Step
+from regrad.picking.held import HeldObject
 from regrad.picking.mover import Fault, Mover
-from regrad.picking.pick_plan import PickPlan
-from regrad.picking.place_plan import Load, PlacePlan, PlacePlanner, ZoneFullError
+from regrad.picking.pick_plan import PickPlan, PickPlanner
+from regrad.picking.place_plan import Load, PlacePlan, ZoneFullError
 from regrad.picking.surroundings import Surroundings
 from regrad.picking.target import Target
 from regrad.picking.task import Task
@@ -30,12 +32,12 @@ class Handler:
         config: CellFile,
         cell: Cell,
         mover: Mover,
-        placer: PlacePlanner,
+        planner: PickPlanner,
         around: Surroundings,
         on_step: Callable[[Step], None],
     ) -> None:
         self._config, self._cell, self._on_step = config, cell, on_step
-        self._mover, self._placer, self._around = mover, placer, around
+        self._mover, self._planner, self._placer, self._around = mover, planner, planner.placer, around
         self.last_placed = NO_POINTS
         """The seen surface of the last object that was set down, where it was let go."""
 
@@ -51,7 +53,10 @@ class Handler:
         if fault := self._mover.take(plan):
             return fault
         taken_at = self._cell.joints()
-        if fault := self._try_lift(scene, i, plan, task, taken_at) or self._mover.lift(plan, taken_at):
+        if isinstance(tried := self._try_lift(scene, i, plan, task, taken_at), Fault):
+            return tried
+        plan = tried
+        if fault := self._mover.lift(plan, taken_at):
             return fault
         try:
             load, place = self._as_seen(scene, i, plan, self.zones(is_target), task.target)
@@ -78,19 +83,28 @@ class Handler:
         self._on_step(Step(Phase.PLACE, f"delivering object {i}" if is_target else f"setting object {i} aside", i))
         return self._set_down(load, place, self.zones(is_target)) or is_target
 
-    def _try_lift(self, scene: Scene, i: int, plan: PickPlan, task: Task, taken_at: Array) -> Fault | None:
+    def _try_lift(self, scene: Scene, i: int, plan: PickPlan, task: Task, taken_at: Array) -> Fault | PickPlan:
+        """Return why the object went back, or else the plan for all that will go along with it."""
         if not self.tries_lifts(task):
-            return None
+            return plan
         gripped = self._cell.glance()
         if fault := self._mover.lift(plan, taken_at, RISE):
             return fault
         raised = self._cell.glance()
         if task.target and i == task.wanted:
             task.target.note_trial_lift(gripped, raised, RISE)
-        if others := task.trials.objections(scene, i, companions(scene, i, gripped, raised), task.wanted):
+        if not (moved := companions(scene, i, gripped, raised)):
+            return plan
+        if others := task.trials.objections(scene, i, moved, task.wanted):
             self._on_step(Step(Phase.CHECK, f"object {others[0]} moves with object {i}", others[0]))
             return self._mover.put_back(plan, Fault.LOADED, taken_at)
-        return None
+        whole = HeldObject.of(scene, i, self._config.table_height, [other.id for other in moved])
+        load, zones = replace(plan.load, held=whole), self.zones(i == task.wanted)
+        try:
+            lift, place = self._planner.onward(self._cell.joints(), load, self._around.obstacles, zones)
+        except (PlanningError, ZoneFullError):
+            return self._mover.put_back(plan, Fault.AWKWARD, taken_at)
+        return replace(plan, load=load, lift=lift, place=place)
 
     def tries_lifts(self, task: Task) -> bool:
         """Not in clearing, where everything is to move anyway."""

@@ -1,5 +1,6 @@
 """The space that an object takes once it is in the hand."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -41,14 +42,18 @@ class HeldObject:
     """If it rests on nothing else, it will stand again as it stands now."""
 
     @classmethod
-    def of(cls, scene: Scene, object_id: int, table_height: float) -> "HeldObject":
-        own, heights = (scene.instances == object_id) & (scene.frame.depth > 0), scene.frame.points[..., 2]
+    def of(cls, scene: Scene, object_id: int, table_height: float, along: Sequence[int] = ()) -> "HeldObject":
+        """The objects in `along` go with it."""
+        ids = [object_id, *along]
+        own, heights = np.isin(scene.instances, ids) & (scene.frame.depth > 0), scene.frame.points[..., 2]
         rows, columns = np.nonzero(own & (heights >= np.percentile(heights[own], STRAYS, method="lower")))
         kept = one_per_voxel(scene.frame.points[rows, columns], SPACING / 2)
         seen, table = scene.frame.points[rows[kept], columns[kept]].astype(float), Tabletop(scene.frame, scene.plane)
         normals = table.normals_at(rows[kept], columns[kept]) @ table.T_scene_table[:3, :3].T
         bottom, outline = max(float(seen[:, 2].min()), table_height), footprint(seen)
-        supports = [scene.points(i) for i in scene.graph.rests_on(object_id) if i in scene.ids]
+        supports = [
+            scene.points(i) for i in set(scene.ids) - set(ids) if any(i in scene.graph.rests_on(k) for k in ids)
+        ]
         beneath = [points[inside(points, outline, SUPPORT_REACH), 2] for points in supports]
         levels = np.array([np.percentile(level, (5, 90)) for level in beneath if len(level)]).reshape(-1, 2)
         lowest = max(levels[:, 0].min(initial=bottom) - 0.01, table_height) if len(levels) else table_height
@@ -60,7 +65,7 @@ class HeldObject:
             for z in np.arange(lowest, top[:, 2].max() + SPACING, 2 * SPACING)
         ]
         points = np.vstack([*layers, top])
-        is_on_table = not any(upper == object_id for upper, _ in scene.graph.heeding(CAUTION).edges)
+        is_on_table = not any(upper in ids and lower not in ids for upper, lower in scene.graph.heeding(CAUTION).edges)
         likely = min(levels[:, 1].max(), bottom) if len(levels) else table_height
         return cls(points[one_per_voxel(points, SPACING)], seen, normals, eye, likely, is_on_table)
 

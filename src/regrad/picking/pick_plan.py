@@ -34,7 +34,7 @@ class PickPlan:
 
 class PickPlanner:
     def __init__(self, moves: Moves, placer: PlacePlanner) -> None:
-        self._moves, self._placer = moves, placer
+        self._moves, self.placer = moves, placer
 
     def plan(
         self, start: Array, grasp: Grasp, held: HeldObject, obstacles: Obstacles, zones: Sequence[DropZone]
@@ -49,11 +49,17 @@ class PickPlanner:
             try:
                 distance, before = moves.way_out(at_grasp, -inward, open_hand, MIN_APPROACH)
                 approach = moves.line(before, distance * inward, APPROACH_SPEED, entering)
-                lift = moves.rise(approach.end, Situation(obstacles, grasp.width, load.points), MIN_LIFT)
-                place = self._placer.plan(lift.end, load, obstacles, zones)
+                lift, place = self.onward(approach.end, load, obstacles, zones)
                 return PickPlan(load, moves.free(start, before, open_hand), approach, lift, place)
             except SearchError:
                 raise
             except PlanningError as error:
                 failures.append(error)
         raise failures[0]
+
+    def onward(
+        self, start: Array, load: Load, obstacles: Obstacles, zones: Sequence[DropZone]
+    ) -> tuple[Motion, PlacePlan]:
+        """The lift and the placing, once the hand has closed."""
+        lift = self._moves.rise(start, Situation(obstacles, load.grasp.width, load.points), MIN_LIFT)
+        return lift, self.placer.plan(lift.end, load, obstacles, zones)

@@ -53,7 +53,7 @@ class Picker:
         self._planner, self._mover = PickPlanner(moves, placer), Mover(cell, moves, config)
         self._around = Surroundings(config, model.foot_radius())
         # Callers may replace `on_step` between tasks.
-        self._handler = Handler(config, cell, self._mover, placer, self._around, lambda step: self.on_step(step))
+        self._handler = Handler(config, cell, self._mover, self._planner, self._around, lambda step: self.on_step(step))
         untried_poses = (0.0,) * (len(config.look_poses) - len(NEW_VIEW_DEMANDS))
         self._demands = NEW_VIEW_DEMANDS + untried_poses if config.has_wrist_camera else FIXED_VIEW_DEMANDS
 

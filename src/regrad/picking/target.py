@@ -54,7 +54,7 @@ class Target:
             self.id = owner
         elif self.id in scene.ids and not abs(shift) > UNMOVED:
             pass
-        elif not self._is_in_hand and (moved := self._moved_to(scene, owner)):
+        elif not self._is_in_hand and (moved := self._moved_to(scene, shift, owner)):
             spot, surface = self._patch.mean(axis=0) if owner == moved else scene.centre(moved), scene.points(moved)
             self.id, self._patch = moved, _patch_at(surface[self._alike(scene, surface)], spot)
         elif shift < UNMOVED and (cover := self._cover(scene)):
@@ -67,8 +67,10 @@ class Target:
         self._is_own = {i: i == self.id for i in scene.ids} | self._is_own
         return scene
 
-    def _moved_to(self, scene: Scene, owner: int) -> int:
+    def _moved_to(self, scene: Scene, shift: float, owner: int) -> int:
         """Of its last id and the one now seen at the patch, the only one that is the target's own, or 0."""
+        if abs(shift) < NUDGED and owner and owner not in self._is_own:
+            return 0  # it may only have been nudged, as its mask split and the other part kept the id
         own = {i for i in (self.id, owner) if i in scene.ids and self._is_own.get(i)}
         return moved if len(own) == 1 and self._may_be(scene, moved := own.pop(), owner) else 0
 
