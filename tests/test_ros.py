@@ -5,7 +5,10 @@ import json
 import signal
 import subprocess
 import sys
+import threading
+import time
 from contextlib import ExitStack
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -17,6 +20,7 @@ from rclpy.action import ActionClient
 from regrad_interfaces import msg
 from regrad_interfaces.action import Clear
 from ros_helpers import MockRobot, Participant, started, until
+from rosgraph_msgs.msg import Clock
 from sensor_msgs.msg import Image, JointState, PointCloud2
 from std_msgs.msg import String
 from tf2_msgs.msg import TFMessage
@@ -27,9 +31,10 @@ from regrad.core.settings import read_yaml
 from regrad.recording.reader import read_recording
 from regrad_ros import isolation
 from regrad_ros.client import Client
-from regrad_ros.graph import RVIZ_LAYOUT
+from regrad_ros.graph import RVIZ_LAYOUT, Launch, NodeMaker
 from regrad_ros.requests import ask
 from regrad_ros.running import LATCHED
+from regrad_ros.runs import Run
 
 pytestmark = pytest.mark.usefixtures("shared_memory_only")
 
@@ -77,13 +82,35 @@ def test_a_retrieval_through_the_fanuc_and_trx_s_drivers(tmp_path):
     assert json.loads((tmp_path / "truth.json").read_text()) == SAFELY_RETRIEVED
 
 
+def skip_domains(count):
+    """To reach one that no other test has used, so that no stale shared-memory port of theirs is met."""
+    taken = ExitStack()
+    for _ in range(count):
+        taken.enter_context(isolation.claim(isolation.free_domain()))
+    return taken
+
+
+@pytest.mark.parametrize(("name", "skipped"), [("fanuc", 12), ("trx_s", 13)])
+def test_a_driver_waits_for_the_simulators_clock(name, skipped, tmp_path):
+    """With no device there, its first attempt to connect is a warning."""
+    with skip_domains(skipped):
+        driver, log = NodeMaker(Launch(Path("sim_wire"), out=tmp_path)).node(name), []
+    with (
+        Participant(int(driver.environment["ROS_DOMAIN_ID"]), isolation.NAMESPACE) as user,
+        started(*driver.command, **driver.environment) as process,
+    ):
+        threading.Thread(target=log.extend, args=[process.stdout], daemon=True).start()
+        run, clock = Run(user.node, name), user.node.create_publisher(Clock, "clock", 1)
+        until(lambda: clock.get_subscription_count() and user.node.count_publishers("joint_states"))
+        time.sleep(1)
+        assert (run.id, "trying again" in "".join(log)) == ("", False)
+        until(lambda: clock.publish(Clock(clock=user.header().stamp)) or (run.id and "trying again" in "".join(log)))
+
+
 @pytest.fixture(scope="class")
 def user(tmp_path_factory):
-    """On a domain that no other test has used, so that no stale shared-memory port of theirs is met."""
     with ExitStack() as stack:
-        with ExitStack() as taken:
-            for _ in range(8):
-                taken.enter_context(isolation.claim(isolation.free_domain()))
+        with skip_domains(8):
             user = stack.enter_context(Participant(isolation.free_domain(), isolation.NAMESPACE))
             user.states, user.client = user.listen(JointState, "joint_states", 1), Client(node=user.node, timeout=120)
             user.up = stack.enter_context(started("regrad-ros", "up", "--out", tmp_path_factory.mktemp("out")))

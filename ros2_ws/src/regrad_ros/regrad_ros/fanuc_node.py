@@ -38,7 +38,7 @@ class FanucDriver(CellNode):
 
     def _poll(self) -> None:
         try:
-            if self._arm is None and time.monotonic() > self._retry_at:
+            if self._arm is None and self.now and time.monotonic() > self._retry_at:
                 self._retry_at, self._heard_at = time.monotonic() + RETRY_PERIOD, time.monotonic()
                 self._arm = Fanuc(str(self.config.arm.address), self.config.arm.ports, self.now)
             if self._arm:

@@ -46,7 +46,7 @@ class CellNode(Node):  # type: ignore[misc]
 
     @property
     def now(self) -> float:
-        """ROS time, which is the simulator's in simulation."""
+        """ROS time, which is the simulator's in simulation. That is 0 until first heard, and no use for a deadline."""
         return float(self.get_clock().now().nanoseconds * 1e-9)
 
     def every(self, seconds: float, work: Callable[[], None]) -> Timer:
@@ -84,8 +84,11 @@ def spin(make_node: Callable[[], CellNode]) -> None:
         with for_good():
             node, executor = make_node(), SingleThreadedExecutor()
         executor.add_node(node)
-        announce(node)
+        is_announced = False
         while node.exit_status is None:
+            if node.now and not is_announced:
+                announce(node)
+                is_announced = True
             executor.spin_once(timeout_sec=0.05)
             if received:
                 node.wind_down()

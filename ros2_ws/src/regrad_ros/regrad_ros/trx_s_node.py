@@ -34,7 +34,7 @@ class TrxSDriver(CellNode):
 
     def _poll(self) -> None:
         try:
-            if self._hand is None and time.monotonic() > self._retry_at:
+            if self._hand is None and self.now and time.monotonic() > self._retry_at:
                 self._retry_at = time.monotonic() + RETRY_PERIOD
                 self._hand = TrxS(self.config.gripper.port, self.config.gripper.can_id)
             if self._hand and self._hand.poll(self.now) and (position := self._hand.position) is not None:
