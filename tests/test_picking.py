@@ -267,6 +267,14 @@ def test_the_arm_gets_out_of_a_column_at_the_edge_of_its_reach(config):
     assert escapes > 0
 
 
+def test_no_posture_is_chosen_in_which_the_opened_hand_would_meet_the_arm(config):
+    moves, folded = Run(config, on_table()).picker._moves, np.array([-0.697, -0.708, 1.169, -0.667, -2.732, 0.524])
+    closed = Situation(Obstacles.empty(0, *config.extent(0.3)), 0.0)
+    assert [moves.model.first_hit(folded, replace(closed, gap=gap)) for gap in (0.0, 0.085)] == [None, "itself"]
+    with pytest.raises(PlanningError, match="itself"):
+        moves.postures([moves.kinematics.flange(folded)], folded, closed)
+
+
 def test_a_task_can_start_where_the_arm_cannot_rise_over_the_workspace(config):
     run, kinematics = Run(config, on_table(one_box(0.2))), Kinematics(config.robot)
     far = kinematics.solutions(from_rpy((0.74, -0.15, 0.3), (np.pi, 0, 0)), np.array(config.look_poses[0]))[0]

@@ -8,6 +8,7 @@ import numpy as np
 from regrad.core.arrays import Array, Pose
 from regrad.core.poses import UP, shifted
 from regrad.motion.collision import CollisionModel, Situation
+from regrad.motion.obstacles import Obstacles
 from regrad.motion.planner import Planner, PlanningError, Trajectory
 
 APPROACH_SPEED = 0.15  # m/s
@@ -16,6 +17,7 @@ TOUCH_SPEED = 0.04
 MIN_APPROACH = 0.06  # m
 CLEARANCE = 0.03  # m beyond the first free pose, since a free move does not set off straight
 MAX_LINE = 0.45
+NO_TABLE = 10.0  # m below the base, where no arm reaches
 MAX_POSTURE_CHANGE = 2.6  # rad of shoulder, elbow or wrist; more is another arm configuration
 
 
@@ -38,6 +40,8 @@ class Motion:
 class Moves:
     def __init__(self, planner: Planner, model: CollisionModel) -> None:
         self.planner, self.model, self.kinematics, self.robot = planner, model, model.kinematics, model.robot
+        nothing = Obstacles.empty(-NO_TABLE, np.zeros(2), np.full(2, CLEARANCE))
+        self._opened = Situation(nothing, self.robot.gripper.max_opening)
 
     def free(self, start: Array, goal: Array, situation: Situation) -> Motion:
         try:
@@ -95,12 +99,15 @@ class Moves:
         raise PlanningError(f"all along the straight way in or out the robot meets {hit or 'something'}")
 
     def postures(self, flanges: Sequence[Pose], near: Array, situation: Situation) -> list[Array]:
-        """Free joint positions for any of the flange poses, nearest first, in the arm's present configuration."""
+        """Free joint positions for any of the flange poses, nearest first, in the arm's present configuration.
+
+        The hand has room to open fully in each. Once it is too near the arm, no motion can start.
+        """
         solutions = [q for flange in flanges for q in self.kinematics.solutions(flange, near)[:2]]
         side = self.kinematics.elbow_side(near)
         solutions = [q for q in solutions if np.abs(q - near)[[1, 2, 4]].max() < MAX_POSTURE_CHANGE]
         solutions = [q for q in solutions if self.kinematics.elbow_side(q) == side]
-        hits = [self.model.first_hit(joints, situation) for joints in solutions]
+        hits = [self.model.first_hit(q, situation) or self.model.first_hit(q, self._opened) for q in solutions]
         if all(hits):
             raise PlanningError(f"the robot would meet {hits[0]}" if hits else "it is out of the arm's reach")
         free = [joints for joints, hit in zip(solutions, hits, strict=True) if not hit]

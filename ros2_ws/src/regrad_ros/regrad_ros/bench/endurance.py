@@ -10,10 +10,12 @@ from typing import Any
 
 import numpy as np
 
+from regrad.core.errors import RegradError
 from regrad.picking.cell import Report
 from regrad_ros.bench.rig import Rig
 
 STRETCHES = 5
+MAX_IDLE_PILES = 5  # in a row
 
 
 def endurance_report(picks: int, seed: int, out: Path) -> dict[str, Any]:
@@ -43,7 +45,7 @@ def endurance_report(picks: int, seed: int, out: Path) -> dict[str, Any]:
 
 def _piles(rig: Rig, picks: int) -> Iterator[tuple[list[Report], dict[str, Any]]]:
     """From each, the lowest object is retrieved, and the rest cleared."""
-    client = rig.client
+    client, idle = rig.client, 0
     for number in count():
         rig.set(pile=[number, 0])
         reports = [client.retrieve(client.scene().order[-1])]
@@ -51,6 +53,9 @@ def _piles(rig: Rig, picks: int) -> Iterator[tuple[list[Report], dict[str, Any]]
         reports.append(client.clear())
         client.release()
         yield reports, rig.truth()
-        if (picks := picks - sum(report.attempts for report in reports)) <= 0:
+        made = sum(report.attempts for report in reports)
+        if (idle := 0 if made else idle + 1) == MAX_IDLE_PILES:
+            raise RegradError(f"no pick was made from {idle} piles in a row: {reports[-1].message}")
+        if (picks := picks - made) <= 0:
             return
         rig.empty()
