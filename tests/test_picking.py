@@ -449,6 +449,16 @@ def test_a_hole_in_the_depth_beside_the_robot_is_still_an_obstacle(config):
     assert empty.with_frame(frame, config.workspace, model.surface(over, 0.08)).heights[row, column] > 0.1
 
 
+def test_something_close_to_the_lens_fails_a_look_and_not_a_glance(config):
+    cell = Run(config, on_table()).picker._cell
+    depth = cell.workcell.capture().depth
+    near = Frame(None, np.full(depth.shape, 0.1), cell.glance().intrinsics, check_unit=False)
+    cell.workcell.capture = lambda with_color: near
+    assert np.median(cell.glance().depth) == pytest.approx(0.1)
+    with pytest.raises(TaskError, match="another unit"):
+        cell._eyes.see(near, cell.joints(), cell.gap())
+
+
 def test_the_robots_own_pixels_make_no_obstacle_in_front_of_it(config):
     run = Run(config, on_table())
     assert run.picker.clear().outcome == Outcome.SUCCESS

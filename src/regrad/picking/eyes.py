@@ -29,20 +29,23 @@ class Eyes:
     def see(self, frame: Frame, joints: Array, gap: float, thorough: bool = False) -> Scene:
         """If the frame has a pose, it is that of the optical frame in the frame that was calibrated."""
         with _as_failure():
-            scene = self._perceive(self._without_robot(frame, joints, gap, np.eye(4)), thorough=thorough)
+            scene = self._perceive(self._without_robot(frame, joints, gap, np.eye(4), True), thorough=thorough)
         self._correction = levelling(scene, self._config.table_height, self._config.workspace)
         return self._tracker.update(scene.moved(self._correction))
 
     def glance(self, frame: Frame, joints: Array, gap: float) -> Frame:
+        """The arm may fill the view, so only a look can judge the depth's unit."""
         with _as_failure():
-            return self._without_robot(frame, joints, gap, self._correction)
+            return self._without_robot(frame, joints, gap, self._correction, False)
 
-    def _without_robot(self, frame: Frame, joints: Array, gap: float, correction: Pose) -> Frame:
+    def _without_robot(self, frame: Frame, joints: Array, gap: float, correction: Pose, check_unit: bool) -> Frame:
         """The robot's own pixels lose their depth, so it is no object, and what it hides is unknown."""
         pose = correction @ self.camera_pose(joints) @ frame.T_scene_camera
-        frame = Frame(frame.color, frame.depth, frame.intrinsics, pose)
+        frame = Frame(frame.color, frame.depth, frame.intrinsics, pose, check_unit=check_unit)
         is_robot = self._model.in_view(frame, joints, gap, self._config.table_height)
-        return Frame(frame.color, frame.depth * ~is_robot, frame.intrinsics, pose) if is_robot.any() else frame
+        if not is_robot.any():
+            return frame
+        return Frame(frame.color, frame.depth * ~is_robot, frame.intrinsics, pose, check_unit=check_unit)
 
 
 @contextmanager

@@ -46,7 +46,9 @@ class SimCell:
 
     def glance(self) -> Frame:
         return self._eyes.glance(
-            Frame(None, self.workcell.capture(with_color=False).depth, CAMERA), self.joints(), self.gap()
+            Frame(None, self.workcell.capture(with_color=False).depth, CAMERA, check_unit=False),
+            self.joints(),
+            self.gap(),
         )
 
     def move(self, trajectory: Trajectory, max_force: float | None = None, gap: float | None = None) -> bool:

@@ -66,7 +66,7 @@ class Perception(CellNode):
         frame, header = self._camera.frame(images), images[1].header
         if self._transforms and (calibrated := self.config.calibration.frame):
             pose = self._transforms.between(calibrated, header.frame_id, seconds_of(header.stamp))
-            frame = Frame(frame.color, frame.depth, frame.intrinsics, pose)
+            frame = Frame(frame.color, frame.depth, frame.intrinsics, pose, check_unit=False)
         given = frame, self._joints.arm, self._joints.gap
         scene = (
             Scene.empty(self._eyes.glance(*given)) if request.frame_only else self._eyes.see(*given, request.thorough)
