@@ -93,6 +93,27 @@ def real_node(name, cell, beside):
     return started(*node.command, "-r", f"__ns:={beside.node.get_namespace()}", **isolation.environment(beside.domain))
 
 
+def drop_first_replies(server, seconds):
+    """As an action server does until it has discovered its client. The time counts from its next reply."""
+    handle, times = server._handle, []
+
+    class Lossy:
+        def __getattr__(self, name):
+            if name in ("send_goal_response", "send_result_response"):
+                times.append(time.monotonic())
+                if times[-1] < times[0] + seconds:
+                    return lambda *_: None
+            return getattr(handle, name)
+
+        def __enter__(self):
+            return handle.__enter__()
+
+        def __exit__(self, *error):
+            return handle.__exit__(*error)
+
+    server._handle = Lossy()
+
+
 class MockRobot(Participant):
     """A UR's driver, a gripper, a camera's info and perception. A trajectory runs until it is cancelled or `finish`."""
 
@@ -112,8 +133,10 @@ class MockRobot(Participant):
         self.safety = node.create_publisher(SafetyMode, "io_and_status_controller/safety_mode", LATCHED)
         self.program = node.create_publisher(Bool, "io_and_status_controller/robot_program_running", LATCHED)
         options = {"cancel_callback": self._cancel, "callback_group": self._group}
-        ActionServer(node, FollowJointTrajectory, inside(config.arm.controller), self._follow, **options)
-        ActionServer(node, gripper_action, inside(config.gripper.controller), self._grip, **options)
+        self.servers = (
+            ActionServer(node, FollowJointTrajectory, inside(config.arm.controller), self._follow, **options),
+            ActionServer(node, gripper_action, inside(config.gripper.controller), self._grip, **options),
+        )
         self._gripper_action = gripper_action
         node.create_timer(0.02, self._publish)
 

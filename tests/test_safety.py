@@ -10,7 +10,9 @@ import numpy as np
 import pytest
 from control_msgs.action import GripperCommand, ParallelGripperCommand
 from helpers import box, on_table, photograph
-from ros_helpers import MockRobot, real_node, seconds, until
+from rclpy.action import ActionServer
+from regrad_interfaces.action import Clear
+from ros_helpers import MockRobot, Participant, drop_first_replies, real_node, seconds, until
 from std_msgs.msg import Bool
 from ur_dashboard_msgs.msg import SafetyMode
 
@@ -119,6 +121,25 @@ def test_only_one_goal_runs_and_it_starts_where_the_arm_is_at_a_fifth_of_its_spe
     speeds = np.diff(positions, axis=0) / np.diff(seconds(trajectory))[:, None]
     assert positions[0] == pytest.approx(robot.joints)
     assert 0.1 < np.abs(speeds / robot.config.robot.max_speeds).max() <= 0.2  # the file asks for 0.7
+
+
+def test_a_task_runs_though_the_controllers_drop_their_first_replies(robot):
+    for server in robot.servers:
+        drop_first_replies(server, 1.0)
+    assert stopped_by(robot.client.cancel, robot, "cancel").result(60).outcome == Outcome.CANCELLED
+
+
+def test_a_goal_is_sent_once_to_a_planner_that_drops_its_first_replies():
+    with Participant() as both:
+        goals = []
+
+        def execute(goal):
+            goals.append(goal)
+            goal.succeed()
+            return Clear.Result(attempts=3)
+
+        drop_first_replies(ActionServer(both.node, Clear, "regrad/clear", execute), 1.0)
+        assert (Client(node=both.node).clear().attempts, len(goals)) == (3, 1)
 
 
 def test_a_goal_is_refused_during_a_protective_stop(robot):

@@ -18,7 +18,7 @@ from regrad.motion.planner import Trajectory
 from regrad.picking.contact import ContactGuard
 from regrad_ros import messages
 from regrad_ros.readings import Readings
-from regrad_ros.requests import REPLY_TIMEOUT, ask, wait
+from regrad_ros.requests import REPLY_TIMEOUT, ask, greeting, wait
 from regrad_ros.running import CellNode, inside
 from regrad_ros.runs import BLINK
 from regrad_ros.watchdog_node import HEARTBEAT
@@ -37,9 +37,13 @@ class ArmClient:
         self._heartbeat, self._beaten_at = node.create_publisher(UUID, HEARTBEAT, 10), 0.0
         self._tracking: tuple[Array, Array] | None = None
 
+    def begin_task(self) -> None:
+        self._is_answered = greeting(self._node, self._client)
+
     def awaited(self) -> list[str]:
         present = {
-            f"the controller {self._node.config.arm.controller}": self._client.server_is_ready(),
+            f"the controller {self._node.config.arm.controller}": self._client.server_is_ready()
+            and self._is_answered(),
             "the watchdog node": self._heartbeat.get_subscription_count(),
         }
         return [name for name, is_present in present.items() if not is_present]

@@ -18,7 +18,7 @@ from regrad.core.errors import InputError, Outcome, RegradError, TaskError
 from regrad.core.scene import Scene
 from regrad.picking.cell import Phase, Report, Step
 from regrad_ros import isolation, messages
-from regrad_ros.requests import REPLY_TIMEOUT, ask, wait
+from regrad_ros.requests import REPLY_TIMEOUT, ask, greeting, insist, wait
 from regrad_ros.runs import Run
 from regrad_ros.spinning import SpinningNode
 
@@ -41,18 +41,18 @@ class Client:
         self._own = None if node else SpinningNode(isolation.running_domain() if simulation else None)
         self._timeout, self._node = timeout, self._own.node if self._own else node
         self._planner, self._perception, self._seen_by = Run(self._node, "planner"), Run(self._node, "perception"), ""
-        self._actions = {
-            kind: ActionClient(self._node, kind, f"regrad/{kind.__name__.lower()}") for kind in (Retrieve, Clear)
-        }
         self._services = {
             name: self._node.create_client(Trigger, f"regrad/{name}") for name in ("stop", "release", "zones_emptied")
         }
         self._services["perceive"] = self._node.create_client(Perceive, "regrad/perceive")
+        self._actions = {
+            kind: ActionClient(self._node, kind, f"regrad/{kind.__name__.lower()}") for kind in (Retrieve, Clear)
+        }
         self._base: str | None = None
 
     def scene(self) -> Scene:
         """Perceive the next frame. Nothing moves."""
-        reply = self._call("perceive", Perceive.Request(), PERCEPTION_TIMEOUT)
+        reply = self._call("perceive", Perceive.Request())
         if reply.outcome.code != Outcome.SUCCESS:
             raise TaskError(Outcome(reply.outcome.code), reply.outcome.message)
         self._base, self._seen_by = reply.scene.header.frame_id, self._perception.id
@@ -80,7 +80,9 @@ class Client:
 
     def cancel(self) -> None:
         """Stop the running task, whoever started it. The hand keeps its grip."""
-        self._trigger("stop", REPLY_TIMEOUT)
+        stop = self._service("stop")
+        reply = insist(self._node, stop.service_is_ready, stop.call_async, Trigger.Request())
+        wait(reply, REPLY_TIMEOUT, "an answer from regrad/stop")
 
     def release(self) -> None:
         """Open the hand where it is. Whatever it holds falls."""
@@ -99,19 +101,26 @@ class Client:
     def __exit__(self, *_: object) -> None:
         self.close()
 
-    def _call(self, name: str, request: Any, timeout: float) -> Any:
+    def _service(self, name: str) -> Any:
         wait(self._services[name].service_is_ready, self._timeout, f"regrad/{name}; are the nodes running?")
-        reply = ask(self._node, self._services[name].call_async, request)
-        wait(reply.done, timeout, f"an answer from regrad/{name}")
+        return self._services[name]
+
+    def _action(self, kind: Any) -> Any:
+        wait(greeting(self._node, self._actions[kind]), self._timeout, "the planner; are the nodes running?")
+        return self._actions[kind]
+
+    def _call(self, name: str, request: Any) -> Any:
+        reply = ask(self._node, self._service(name).call_async, request)
+        wait(reply.done, PERCEPTION_TIMEOUT, f"an answer from regrad/{name}")
         return reply.result()
 
-    def _trigger(self, name: str, timeout: float = PERCEPTION_TIMEOUT) -> None:
-        if not (reply := self._call(name, Trigger.Request(), timeout)).success:
+    def _trigger(self, name: str) -> None:
+        self._action(Clear)
+        if not (reply := self._call(name, Trigger.Request())).success:
             raise RegradError(reply.message)
 
     def _run(self, kind: Any, request: Any, on_step: OnStep | None) -> Report:
-        client, steps = self._actions[kind], deque[Any]()
-        wait(client.server_is_ready, self._timeout, "the planner; are the nodes running?")
+        client, steps = self._action(kind), deque[Any]()
         try:
             sent = ask(self._node, client.send_goal_async, request, lambda update: steps.append(update.feedback.step))
             wait(sent.done, REPLY_TIMEOUT, "the planner to take the goal")

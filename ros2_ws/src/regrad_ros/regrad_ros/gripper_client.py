@@ -10,7 +10,7 @@ from sensor_msgs.msg import JointState
 
 from regrad.core.errors import Outcome, TaskError
 from regrad_ros.readings import Joints
-from regrad_ros.requests import REPLY_TIMEOUT, ask, wait
+from regrad_ros.requests import REPLY_TIMEOUT, ask, greeting, wait
 from regrad_ros.running import CellNode, inside
 
 TYPES = (ParallelGripperCommand, GripperCommand)
@@ -23,6 +23,9 @@ class GripperClient:
         self._name = node.resolve_topic_name(inside(self._config.gripper.controller))
         self._client: Any = None
 
+    def begin_task(self) -> None:
+        self._is_answered = self._client and greeting(self._node, self._client)
+
     def awaited(self) -> list[str]:
         """A client of the wrong type would wait for ever, so the server's type is looked up."""
         if self._client is None:
@@ -30,8 +33,9 @@ class GripperClient:
             for kind in TYPES:
                 if f"control_msgs/action/{kind.__name__}_FeedbackMessage" in offered:
                     self._kind, self._client = kind, ActionClient(self._node, kind, self._name)
+                    self.begin_task()
                     break
-        is_ready = self._client and self._client.server_is_ready()
+        is_ready = self._client and self._is_answered()
         return [] if is_ready else [f"the controller {self._config.gripper.controller}"]
 
     def start(self, gap: float) -> Callable[[], float]:

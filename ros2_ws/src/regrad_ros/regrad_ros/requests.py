@@ -4,10 +4,14 @@ import time
 from collections.abc import Callable
 from typing import Any
 
+from rclpy.action.client import ClientGoalHandle
+from unique_identifier_msgs.msg import UUID
+
 from regrad.core.errors import Outcome, TaskError
 
 POLL = 0.004  # s
 REPLY_TIMEOUT = 10.0  # s
+REPEAT = 0.5  # s
 
 
 def ask(node: Any, request: Callable[..., Any], *arguments: Any, **options: Any) -> Any:
@@ -17,6 +21,32 @@ def ask(node: Any, request: Callable[..., Any], *arguments: Any, **options: Any)
         return await request(*arguments, **options)
 
     return node.executor.create_task(exchange)
+
+
+def insist(node: Any, is_ready: Callable[[], bool], request: Callable[..., Any], *arguments: Any) -> Callable[[], Any]:
+    """What it returns is polled for the reply, and repeats the request until there is one.
+
+    A server can look ready before it has discovered its client. It then acts on a request, and drops the reply.
+    """
+    replies, due = list[Any](), 0.0
+
+    def reply() -> Any:
+        nonlocal due
+        answered = next((one.result() for one in replies if one.done()), None)
+        if answered is None and time.monotonic() > due and is_ready():
+            replies.append(ask(node, request, *arguments))
+            due = time.monotonic() + REPEAT
+        return answered
+
+    return reply
+
+
+def greeting(node: Any, action: Any) -> Callable[[], Any]:
+    """A goal must not be repeated, so first ask for the result of one that does not exist.
+
+    Discovery keeps its order: once the server answers, it also knows all the clients that were made before this one.
+    """
+    return insist(node, action.server_is_ready, ClientGoalHandle(action, UUID(), None).get_result_async)
 
 
 def wait(is_over: Callable[[], object], timeout: float, what: str, outcome: Outcome = Outcome.MOTION_FAILED) -> None:

@@ -34,7 +34,8 @@ class RosCell:
 
     def begin_task(self, needs_everything: bool = True) -> None:
         """Wait for the other nodes. Releasing the hand needs only the gripper."""
-        self._readings.begin_task()
+        for part in (self._readings, self._arm, self._gripper):
+            part.begin_task()
         self._is_releasing, self._seen_by = not needs_everything, ""
 
         def awaited() -> list[str]:

@@ -10,6 +10,7 @@ from std_srvs.srv import Trigger
 
 from regrad.core.errors import Outcome, RegradError
 from regrad_ros.graph import Task
+from regrad_ros.requests import greeting
 from regrad_ros.ros_cell import STARTUP_TIMEOUT
 from regrad_ros.running import LATCHED, CellNode, spin
 
@@ -24,6 +25,7 @@ class TaskRunner(CellNode):
             self, *((Retrieve, "regrad/retrieve") if self._is_retrieval else (Clear, "regrad/clear"))
         )
         self._reporter = self.create_client(Trigger, "bridge/report")
+        self._is_answered = greeting(self, self._client)
         self._target: PointStamped | None = None
         self.create_subscription(PointStamped, "bridge/target", lambda point: setattr(self, "_target", point), LATCHED)
         self._started, self._deadline = False, time.monotonic() + STARTUP_TIMEOUT
@@ -34,7 +36,7 @@ class TaskRunner(CellNode):
             raise RegradError(
                 "the planner has gone silent" if self._started else "the planner and the bridge did not start"
             )
-        if not self._started and self._target and self._client.server_is_ready():
+        if not self._started and self._target and self._is_answered():
             self._started, self._deadline = True, time.monotonic() + SILENCE_TIMEOUT
             self.executor.create_task(self._run)
 
