@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import cv2
 import numpy as np
 import pytest
@@ -5,8 +7,9 @@ from helpers import CAMERA, box, on_table, tower_and_neighbour
 
 from regrad import Grasp
 from regrad.core.choices import Preset, Split
-from regrad.core.poses import from_rpy, orbit
+from regrad.core.poses import from_rpy, orbit, shifted, transform
 from regrad.dataset.presets import build_scene
+from regrad.robots.cell import CellFile
 from regrad.sim import noise
 from regrad.sim.lifting import Trials
 from regrad.sim.objects.library import ProceduralLibrary
@@ -14,8 +17,10 @@ from regrad.sim.render.choose import render_device
 from regrad.sim.render.raycast import RaycastRenderer
 from regrad.sim.render.stage import Lighting
 from regrad.sim.render.vulkan import VulkanRenderer
+from regrad.sim.scenario import demo_scenario
 from regrad.sim.support import literal_support_graph, support_graph
 from regrad.sim.true_grasps import Surfaces, antipodal_score
+from regrad.sim.workcell import Workcell
 
 LEAN = 0.35
 PLANK = (0.02, 0.08, 0.2)
@@ -161,3 +166,15 @@ def test_true_grasps_fit_the_hand_and_the_best_are_square(gripper):
         )
         assert (tips[:, 2] > 0).all()
         assert (np.abs(tips - [0, 0, 0.06]) > size / 2).any(axis=1).all()
+
+
+def test_a_bottle_that_rocks_in_the_cell_comes_to_rest_upright():
+    config, rng = CellFile.load("sim"), np.random.default_rng(0)
+    scenario = demo_scenario(config)
+    (bottle,) = (body for body, _ in scenario.layout.objects if body.shape.category == "bottle")
+    for heading in rng.uniform(0, 2 * np.pi, 6):  # it balances at about 22°
+        pose = from_rpy((0, 0, 0), (np.radians(8), 0, heading)) @ from_rpy((0, 0, 0), (0, 0, rng.uniform(0, 1)))
+        pose = shifted(pose, (0.4, -0.5, -transform(pose, bottle.shape.outline)[:, 2].min()))
+        world = Workcell(config, replace(scenario, layout=replace(scenario.layout, objects=((bottle, pose),)))).world
+        assert world.settle(10.0)
+        assert world.pose(1)[2, 2] > 0.999

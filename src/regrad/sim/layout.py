@@ -20,8 +20,8 @@ class Layout:
     def of(cls, world: World) -> "Layout":
         return cls(tuple((body, world.pose(number)) for number, body in world.bodies.items()), tuple(world.fixtures))
 
-    def build(self, timestep: float = TIMESTEP, gravity_share: float = 1.0) -> World:
-        world = World(GRAVITY * gravity_share, timestep)
+    def build(self, timestep: float = TIMESTEP, gravity_share: float = 1.0, is_passive: bool = False) -> World:
+        world = World(GRAVITY * gravity_share, timestep, is_passive)
         for body, pose in self.fixtures:
             world.add_fixture(body, pose)
         for body, pose in self.objects:

@@ -39,7 +39,7 @@ ARM_COLORS, HAND_COLOR = ((205, 210, 215), (125, 170, 205)), (55, 58, 62)
 class Workcell:
     def __init__(self, config: CellFile, scenario: Scenario, renderer: RendererName = RendererName.AUTO) -> None:
         self.config, self.scenario, robot = config, scenario, config.robot
-        self.world = scenario.layout.build()
+        self.world = scenario.layout.build(is_passive=True)
         self.robot = Articulation(self.world, robot.model, np.eye(4), bodies=robot.bodies)
         self._drives = [self.robot.joints[name] for name in robot.joint_names]
         self._indices = [self.robot.index[name] for name in robot.joint_names]

@@ -21,8 +21,13 @@ REST_SPEED = 0.002  # m/s, of a point 5 cm from the centre
 class World:
     """Objects are numbered from 1 in the order they were added; fixtures have no number."""
 
-    def __init__(self, gravity: float = GRAVITY, timestep: float = TIMESTEP) -> None:
-        physx.set_scene_config(gravity=[0, 0, -gravity], enable_enhanced_determinism=True)
+    def __init__(self, gravity: float = GRAVITY, timestep: float = TIMESTEP, is_passive: bool = False) -> None:
+        """By default PhysX keeps contacts from step to step, and a rocking bottle gains energy until it falls over.
+
+        That only changes which pile a seed gives. Where things are set down and judged, the world must be passive.
+        """
+        self._is_passive = is_passive
+        physx.set_scene_config(gravity=[0, 0, -gravity], enable_enhanced_determinism=True, enable_pcm=not is_passive)
         physx.set_shape_config(contact_offset=CONTACT_OFFSET, rest_offset=0)
         physx.set_body_config(solver_position_iterations=12, solver_velocity_iterations=1, sleep_threshold=5e-5)
         self.system = physx.PhysxCpuSystem()
@@ -34,7 +39,13 @@ class World:
 
     def add_fixture(self, body: Body, pose: Pose) -> None:
         self.fixtures.append((body, pose))
-        self._insert(attach(physx.PhysxRigidStaticComponent(), body.shape.parts, body.friction), pose)
+        component, shape = physx.PhysxRigidStaticComponent(), body.shape
+        if self._is_passive and np.allclose(np.abs(np.concatenate(shape.parts)), shape.size / 2):
+            # On a convex mesh as large as a table, contacts are too coarse for a rocking thing to come to rest.
+            component.attach(physx.PhysxCollisionShapeBox(shape.size / 2, _material(body.friction)))
+        else:
+            attach(component, shape.parts, body.friction)
+        self._insert(component, pose)
 
     def add(self, body: Body, pose: Pose) -> int:
         actor = attach(physx.PhysxRigidDynamicComponent(), body.shape.parts, body.friction, body.mass)
@@ -115,10 +126,14 @@ def attach(
     component: physx.PhysxRigidBaseComponent, parts: Iterable[Array], friction: float, mass: float = 0.0
 ) -> physx.PhysxRigidBaseComponent:
     """Give a body its convex shapes, and spread its mass evenly through them."""
-    material = physx.PhysxMaterial(friction, friction, 0.0)
+    material = _material(friction)
     for part in parts:
         component.attach(physx.PhysxCollisionShapeConvexMesh(part, (1, 1, 1), material))
     if mass:
         inertia = component.inertia * mass / component.mass
         component.mass, component.inertia = mass, inertia
     return component
+
+
+def _material(friction: float) -> physx.PhysxMaterial:
+    return physx.PhysxMaterial(friction, friction, 0.0)
