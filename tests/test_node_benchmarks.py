@@ -2,14 +2,18 @@
 
 import json
 import subprocess
+from unittest.mock import Mock
 
 import pytest
 
 from regrad.bench import speed, trials
 from regrad.bench.trials import Setup
 from regrad.core.choices import Split
+from regrad.core.errors import Outcome, RegradError
 from regrad.core.methods import Methods
 from regrad.core.processes import parallel_map
+from regrad.picking.cell import Report
+from regrad_ros.bench import endurance
 
 pytestmark = pytest.mark.usefixtures("shared_memory_only")
 
@@ -44,3 +48,16 @@ def test_the_speed_benchmark_reports_every_measure(monkeypatch):
     )
     assert all(report[f"{name}_ms"] > 0 for name in timed)
     assert min(report["peak_rss_mb"], report["perception_node_peak_mb"], report["times_real_time"]) > 0
+
+
+def test_endurance_ends_when_it_has_made_its_picks_or_can_make_none():
+    def piles(attempts, picks):
+        rig = Mock()
+        rig.client.scene().order = [1]
+        rig.client.retrieve.return_value = Report(Outcome.UNREACHABLE, "stuck", (), 0)
+        rig.client.clear.side_effect = [Report(Outcome.UNREACHABLE, "stuck", (), count) for count in attempts]
+        return len(list(endurance._piles(rig, picks)))
+
+    assert piles([0, 0, 0, 0, 6, 0, 0, 4, 9], 10) == 8
+    with pytest.raises(RegradError, match="5 piles in a row: stuck"):
+        piles([6, 0, 0, 0, 0, 0, 9], 10)
