@@ -398,6 +398,19 @@ def test_what_keeps_the_id_of_a_target_that_has_left_must_have_moved_and_look_li
         target.follow(seen(painted(0.06 + shift, color)))
 
 
+def test_a_target_that_moves_within_a_shared_mask_is_followed_to_the_part_that_moved(config):
+    def seen(y, ids):
+        bodies = box((0.03, 0.03, 0.04), (X, y, 0.02)), box((0.07, 0.07, 0.07), (X, 0, 0.035))
+        layout = on_table(*((replace(body, texture=plain((30, 30, 30))), pose) for body, pose in bodies))
+        frame, labels = photograph(layout, config.calibration.pose)
+        return Perceiver(workspace=config.workspace).perceive(frame, np.array(ids)[labels])
+
+    target = Target(np.array([X, -0.055, 0.04]))
+    for scene in (seen(-0.055, (0, 1, 1)), seen(-0.1, (0, 1, 1)), seen(-0.1, (0, 2, 1))):
+        target.follow(scene)
+    assert target.id == 2
+
+
 def test_a_nudged_target_whose_mask_splits_is_not_swapped_for_the_part_that_keeps_its_id(config):
     def seen(height, y, ids):
         bodies = box((0.05, 0.05, height), (X, 0, height / 2)), one_box(y)

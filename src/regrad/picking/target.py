@@ -10,7 +10,7 @@ from regrad.core.frame import Frame
 from regrad.core.graph import SupportGraph
 from regrad.core.poses import UP, transform
 from regrad.core.scene import Scene
-from regrad.perception.tracking import MIN_ARRIVED, seen_through
+from regrad.perception.tracking import MIN_ARRIVED, SAME_SURFACE, seen_through
 
 POINT_TOLERANCE = 0.02  # m between a given point and the surface that it means
 PATCH = 0.007  # m, its radius
@@ -55,8 +55,8 @@ class Target:
         elif self.id in scene.ids and not abs(shift) > UNMOVED:
             pass
         elif not self._is_in_hand and (moved := self._moved_to(scene, shift, owner)):
-            spot, surface = self._patch.mean(axis=0) if owner == moved else scene.centre(moved), scene.points(moved)
-            self.id, self._patch = moved, _patch_at(surface[self._alike(scene, surface)], spot)
+            traces = self._traces(scene, moved, owner)
+            self.id, self._patch = moved, _patch_at(traces, (self._patch if owner == moved else traces).mean(axis=0))
         elif shift < UNMOVED and (cover := self._cover(scene)):
             return replace(scene, graph=SupportGraph({**scene.graph.probabilities, (cover, self.id): 1.0}))
         else:
@@ -72,13 +72,17 @@ class Target:
         if abs(shift) < NUDGED and owner and owner not in self._is_own:
             return 0  # it may only have been nudged, as its mask split and the other part kept the id
         own = {i for i in (self.id, owner) if i in scene.ids and self._is_own.get(i)}
-        return moved if len(own) == 1 and self._may_be(scene, moved := own.pop(), owner) else 0
+        if len(own) != 1:
+            return 0
+        return moved if len(self._traces(scene, moved := own.pop(), owner)) >= SEEN_SHARE * len(self._patch) else 0
 
-    def _may_be(self, scene: Scene, i: int, owner: int) -> bool:
-        """Not what had shared its mask: that lacks its shade, or is only where something already was."""
+    def _traces(self, scene: Scene, i: int, owner: int) -> Array:
+        """The object's points that may be the target's. What shares its mask lacks its shade, or has stayed put."""
         surface = scene.points(i)
-        has_moved = i == owner or (self._before is not None and seen_through(surface, self._before.frame) > SHIFTED)
-        return bool(has_moved and self._alike(scene, surface).sum() >= SEEN_SHARE * len(self._patch))
+        if i != owner and self._before:
+            has_arrived = self._before.frame.beyond(surface) > SAME_SURFACE
+            surface = surface[has_arrived & (has_arrived.mean() > SHIFTED)]
+        return np.asarray(surface[self._alike(scene, surface)])
 
     def note_trial_lift(self, gripped: Frame, raised: Frame, rise: float) -> None:
         """A patch that stays behind is on another object than the hand's, or on the far end of one that pivots."""
