@@ -9,7 +9,6 @@ from regrad import Grasp
 from regrad.core.choices import Preset, Split
 from regrad.core.poses import from_rpy, orbit, shifted, transform
 from regrad.dataset.presets import build_scene
-from regrad.robots.cell import CellFile
 from regrad.sim import noise
 from regrad.sim.lifting import Trials
 from regrad.sim.objects.library import ProceduralLibrary
@@ -168,9 +167,8 @@ def test_true_grasps_fit_the_hand_and_the_best_are_square(gripper):
         assert (np.abs(tips - [0, 0, 0.06]) > size / 2).any(axis=1).all()
 
 
-def test_a_bottle_that_rocks_in_the_cell_comes_to_rest_upright():
-    config, rng = CellFile.load("sim"), np.random.default_rng(0)
-    scenario = demo_scenario(config)
+def test_a_bottle_that_rocks_in_the_cell_comes_to_rest_upright(config):
+    scenario, rng = demo_scenario(config), np.random.default_rng(0)
     (bottle,) = (body for body, _ in scenario.layout.objects if body.shape.category == "bottle")
     for heading in rng.uniform(0, 2 * np.pi, 6):  # it balances at about 22°
         pose = from_rpy((0, 0, 0), (np.radians(8), 0, heading)) @ from_rpy((0, 0, 0), (0, 0, rng.uniform(0, 1)))

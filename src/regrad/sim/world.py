@@ -24,7 +24,7 @@ class World:
     def __init__(self, gravity: float = GRAVITY, timestep: float = TIMESTEP, is_passive: bool = False) -> None:
         """By default PhysX keeps contacts from step to step, and a rocking bottle gains energy until it falls over.
 
-        That only changes which pile a seed gives. Where things are set down and judged, the world must be passive.
+        The robot's cell must be passive. Piles, labels and lifts keep the default, so a seed gives the same dataset.
         """
         self._is_passive = is_passive
         physx.set_scene_config(gravity=[0, 0, -gravity], enable_enhanced_determinism=True, enable_pcm=not is_passive)

@@ -45,6 +45,7 @@ class Client:
             name: self._node.create_client(Trigger, f"regrad/{name}") for name in ("stop", "release", "zones_emptied")
         }
         self._services["perceive"] = self._node.create_client(Perceive, "regrad/perceive")
+        # Made last, so that an action's greeting vouches for the planner's services too.
         self._actions = {
             kind: ActionClient(self._node, kind, f"regrad/{kind.__name__.lower()}") for kind in (Retrieve, Clear)
         }
@@ -115,7 +116,7 @@ class Client:
         return reply.result()
 
     def _trigger(self, name: str) -> None:
-        self._action(Clear)
+        self._action(Clear)  # for its greeting
         if not (reply := self._call(name, Trigger.Request())).success:
             raise RegradError(reply.message)
 
