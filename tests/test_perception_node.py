@@ -6,13 +6,15 @@ import numpy as np
 import pytest
 from helpers import CAMERA, photograph, tower_and_neighbour
 from rclpy.qos import qos_profile_sensor_data
-from ros_helpers import MockRobot, real_node, started
+from regrad_interfaces.srv import Perceive
+from ros_helpers import MockRobot, real_node, started, until
 from sensor_msgs.msg import Image
 from tf2_msgs.msg import TFMessage
 
 from regrad.bench.calibration import render_views
 from regrad.calibration.views import read_joints, view_folders
 from regrad.core.errors import Outcome, TaskError
+from regrad.core.frame import Frame
 from regrad.core.poses import from_rpy, invert, shifted
 from regrad.robots.cell import CellFile
 from regrad.robots.placement import Placement
@@ -20,6 +22,7 @@ from regrad.sensors.files import read_frame
 from regrad_ros import isolation, messages
 from regrad_ros.client import Client
 from regrad_ros.graph import Launch, NodeMaker
+from regrad_ros.requests import perceiving
 from regrad_ros.running import inside
 
 pytestmark = pytest.mark.usefixtures("shared_memory_only")
@@ -73,6 +76,12 @@ def test_a_vendors_topics_give_the_scene_and_faults_are_named(write_cell, config
         with pytest.raises(TaskError, match="check table_height") as raised:
             client.scene()
         assert raised.value.outcome == Outcome.TABLE_MISMATCH
+        camera.frame = Frame(camera.frame.color, np.full((480, 640), 0.1), CAMERA, check_unit=False)
+        with pytest.raises(TaskError, match="another unit"):
+            client.scene()
+        glance = perceiving(camera.node, client._service("perceive"), Perceive.Request(frame_only=True))
+        until(glance)
+        assert np.median(messages.scene_of(glance().scene).frame.depth) == pytest.approx(0.1)
         camera.depth_frame_id = "depth_optical"
         with pytest.raises(TaskError, match="aligned to colour"):
             client.scene()

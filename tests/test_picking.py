@@ -5,7 +5,7 @@ from types import SimpleNamespace
 
 import numpy as np
 import pytest
-from helpers import box, on_table, photograph, regrad, tower_and_neighbour
+from helpers import CAMERA, box, on_table, photograph, regrad, tower_and_neighbour
 
 from regrad import Frame, Grasp, Perceiver, Scene, SceneObject
 from regrad.bench import closed_loop
@@ -22,6 +22,8 @@ from regrad.motion.planner import PlanningError
 from regrad.picking.aloft import seen_aloft
 from regrad.picking.cell import Phase
 from regrad.picking.choice import EdgeMemory, Failures, next_objects, options
+from regrad.picking.delivery import has_left
+from regrad.picking.early_look import brought_up_to_date
 from regrad.picking.held import HeldObject
 from regrad.picking.mover import Fault
 from regrad.picking.passengers import passengers
@@ -233,8 +235,67 @@ def test_fingers_that_closed_further_than_planned_stop_short_of_the_table(config
     for motion in (plan.reach, plan.approach, plan.lift, plan.place.carry):
         mover._run(motion)
     mover.open(0.02)
-    mover.lower(plan.load, plan.place)
+    mover.lower(plan.place)
+    mover.touch_down(plan.load, plan.place)
     assert (run.referee.collisions, mover._shortfall(mover.flange, 0.02)) == (set(), pytest.approx(0, abs=0.001))
+
+
+def test_an_object_that_slips_out_as_it_touches_down_does_not_let_the_fingers_onto_the_table(config):
+    def slip():
+        if run.referee._held and run.world.position(1)[1] > 0.3 and run.world.position(1)[2] < 0.016:
+            run.world.place(1, make_pose((0.3, -0.5, 0.0125)))
+
+    run = Run(config, on_table(box((0.068, 0.068, 0.025), (X, 0.2, 0.0125))))
+    run.workcell.observers.append(slip)
+    assert (run.picker.clear().outcome, run.referee.collisions) == (Outcome.SUCCESS, set())
+    assert run.world.position(1)[1] == pytest.approx(-0.5, abs=0.01)
+
+
+def test_the_pile_is_perceived_while_the_arm_is_at_the_drop_zone(config):
+    def perceive(*given, **options):
+        is_away.append(not config.workspace.contains(mover.flange[:3, 3]) and mover.is_holding())
+        return run.perceiver.perceive(*given, **options)
+
+    run, is_away = Run(config, on_table(one_box(-0.05), one_box(0.05))), []
+    mover, run.picker._cell._eyes._perceive = run.picker._mover, perceive
+    assert (run.picker.clear().outcome, run.referee.in_zone()) == (Outcome.SUCCESS, {1, 2})
+    assert is_away == [False, True, True]
+
+
+@pytest.mark.parametrize(
+    ("ys", "hidden", "holds"),
+    [((0, 0.1), 0, True), ((0, 0.1, 0.45), 0, True), ((0, 0.12), 0, False), ((0,), 0, False), ((0, 0.1), 2, False)],
+)
+def test_an_early_look_counts_only_if_it_saw_the_whole_workspace_as_it_now_is(config, ys, hidden, holds):
+    frame, labels = photograph(on_table(one_box(0), one_box(0.1)), config.calibration.pose)
+    frame = Frame(frame.color, frame.depth * ((labels != hidden) | (hidden == 0)), CAMERA, frame.T_base_camera)
+    early, now = Perceiver(workspace=config.workspace).perceive(frame, labels), seen_boxes(config, *ys)
+    scene = brought_up_to_date(early, now, config.workspace)
+    assert bool(scene) == holds
+    assert not holds or (scene.ids == [1, 2] and np.array_equal(scene.frame.depth, now.depth))
+
+
+def seen_boxes(config, *ys):
+    return photograph(on_table(*map(one_box, ys)), config.calibration.pose)[0]
+
+
+@pytest.mark.parametrize(("ys", "is_gone"), [((-0.38,), False), ((-0.335,), True), ((), True)])
+def test_a_target_is_in_its_zone_only_if_well_inside_even_when_its_place_is_half_out_of_view(config, ys, is_gone):
+    before, after = seen_boxes(config), seen_boxes(config, *ys)
+    placed = np.linspace((X, -0.44, 0.08), (X, -0.9, 0.08), 100)
+    assert 0.1 < (after.pixels_of(placed) >= 0).mean() < 0.6
+    cell = SimpleNamespace(pause=lambda _: None, glance=lambda: after)
+    assert has_left(cell, placed, config.drop_zones[-1:], before, after) == is_gone
+
+
+def test_a_delivery_is_no_success_if_something_else_has_got_into_the_zone(config):
+    def roll(run, step):
+        if step.phase == Phase.PLACE and not run.referee.in_zone("delivery"):
+            run.world.place(3, make_pose((0.62, -0.38, 0.04)))
+
+    layout = on_table(box((0.06, 0.18, 0.05), (X, 0, 0.025)), box((0.045, 0.045, 0.07), (X, 0.02, 0.085)), one_box(0.2))
+    run = Run(config, layout, roll)
+    assert (run.picker.retrieve(ON_BOTTOM).outcome, run.referee.in_zone("delivery")) == (Outcome.SECOND_OBJECT, {1, 3})
 
 
 @pytest.mark.parametrize(("tilt", "height", "snags"), [(0.3, 0.002, False), (0.0, 0.007, True)])

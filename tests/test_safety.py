@@ -11,15 +11,17 @@ import pytest
 from control_msgs.action import GripperCommand, ParallelGripperCommand
 from helpers import box, on_table, photograph
 from rclpy.action import ActionServer
+from regrad_interfaces import msg as interfaces
 from regrad_interfaces.action import Clear
+from regrad_interfaces.srv import Perceive
 from ros_helpers import MockRobot, Participant, drop_first_replies, real_node, seconds, until
 from std_msgs.msg import Bool
 from ur_dashboard_msgs.msg import SafetyMode
 
 from regrad import InputError, Perceiver
-from regrad.core.errors import Outcome
+from regrad.core.errors import Outcome, TaskError
 from regrad.robots.cell import CellFile
-from regrad_ros import messages
+from regrad_ros import messages, requests
 from regrad_ros.client import Client
 from regrad_ros.graph import Launch, Task, cell_nodes
 
@@ -140,6 +142,18 @@ def test_a_goal_is_sent_once_to_a_planner_that_drops_its_first_replies():
 
         drop_first_replies(ActionServer(both.node, Clear, "regrad/clear", execute), 1.0)
         assert (Client(node=both.node).clear().attempts, len(goals)) == (3, 1)
+
+
+def test_a_look_is_asked_for_again_if_its_reply_is_dropped(monkeypatch):
+    monkeypatch.setattr(requests, "PERCEPTION_REPEAT", 0.2)
+    with Participant() as both:
+        refusal, dropped = interfaces.Outcome(code=Outcome.TABLE_MISMATCH.value, message="answered"), []
+        service = both.node.create_service(Perceive, "regrad/perceive", lambda *_: Perceive.Response(outcome=refusal))
+        send = service.send_response
+        service.send_response = lambda *reply: send(*reply) if dropped else dropped.append(reply)
+        with pytest.raises(TaskError, match="answered"):
+            Client(node=both.node).scene()
+        assert dropped
 
 
 def test_a_goal_is_refused_during_a_protective_stop(robot):

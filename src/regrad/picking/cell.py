@@ -1,6 +1,6 @@
 """What the pick loop needs from a robot, real or simulated, and what it reports."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from enum import StrEnum
 from typing import Protocol
@@ -10,6 +10,9 @@ from regrad.core.errors import Outcome
 from regrad.core.frame import Frame
 from regrad.core.scene import Scene
 from regrad.motion.planner import Trajectory
+
+EarlyLook = Callable[[], Scene | None]
+"""Waits for the scene. None if the frame was of no use, as when the arm hid the table."""
 
 
 class Cell(Protocol):
@@ -21,6 +24,9 @@ class Cell(Protocol):
 
     def look(self, thorough: bool = False) -> Scene:
         """Perceive a frame taken after this call, in the base frame, with ids that last between looks."""
+
+    def begin_look(self) -> EarlyLook:
+        """As `look`, but the caller may go on. The frame is of the next moment at which the arm rests."""
 
     def glance(self) -> Frame:
         """Only a frame taken after this call, without the robot, in the pose that the last look gave the camera."""

@@ -1,29 +1,45 @@
-"""Noticing that the target has not stayed in its zone."""
+"""Noticing that the target has not stayed in its zone, or is not alone there."""
 
 from collections.abc import Sequence
 
 import numpy as np
+from scipy import ndimage
 
-from regrad.core.arrays import Array
+from regrad.core.arrays import Array, Mask
 from regrad.core.frame import Frame
 from regrad.motion.obstacles import FLAT
 from regrad.perception.tracking import seen_through
 from regrad.picking.cell import Cell
 from regrad.picking.passengers import GONE
-from regrad.picking.upsets import at_rest
+from regrad.picking.upsets import at_rest, patches
 from regrad.robots.cell import DropZone
 
 MIN_PIXELS = 30  # more than noise gives
+WELL_INSIDE = 0.75  # of the seen surface; with less, the object's middle may be outside
 
 
 def has_left(cell: Cell, placed: Array, zones: Sequence[DropZone], before: Frame, after: Frame) -> bool:
-    """Its place is seen to be empty, and once all is at rest so are the zones, as far as they are in view.
+    """What is in view of its place is empty, and once all is at rest, nothing new lies well inside the zones.
 
     `placed` is its surface where it was let go. The frames are from before the pick, and after it.
     """
-    if seen_through(placed, after) < GONE:
+    in_view = placed[np.isfinite(after.beyond(placed))]
+    if not len(in_view) or seen_through(in_view, after) < GONE:
         return False
     after = at_rest(cell, after)
-    surface = after.points[after.depth > 0]
-    surface = surface[np.any([zone.contains(surface) for zone in zones], axis=0)]
-    return bool((before.beyond(surface) > FLAT).sum() < MIN_PIXELS)
+    things, _ = ndimage.label(is_new := _arrived(before, after))
+    inside = np.bincount(things[is_new & _within(zones, after)], minlength=1)
+    return bool(inside.max() < max(MIN_PIXELS, WELL_INSIDE * (things == inside.argmax()).sum()))
+
+
+def has_intruder(zones: Sequence[DropZone], first: Frame, before: Frame) -> bool:
+    """Whether something fell or rolled into the zones between a task's first look and its last pick."""
+    return bool(patches(_arrived(first, before) & _within(zones, before)).sum() >= MIN_PIXELS)
+
+
+def _arrived(before: Frame, after: Frame) -> Mask:
+    return (before.beyond(after.points.reshape(-1, 3)).reshape(after.depth.shape) > FLAT) & (after.depth > 0)
+
+
+def _within(zones: Sequence[DropZone], frame: Frame) -> Mask:
+    return np.asarray(np.any([zone.contains(frame.points) for zone in zones], axis=0))

@@ -81,7 +81,7 @@ class Handler:
                 if fault := self._mover.carry(place):
                     return fault
         self._on_step(Step(Phase.PLACE, f"delivering object {i}" if is_target else f"setting object {i} aside", i))
-        return self._set_down(load, place, self.zones(is_target)) or is_target
+        return self._set_down(load, place, is_target, task) or is_target
 
     def _try_lift(self, scene: Scene, i: int, plan: PickPlan, task: Task, taken_at: Array) -> Fault | PickPlan:
         """Return why the object went back, or else the plan for all that will go along with it."""
@@ -142,20 +142,27 @@ class Handler:
         self._around.see_also(points, now.T_scene_camera[:3, 3])
         return bool(len(points))
 
-    def _set_down(self, load: Load, place: PlacePlan, zones: list[DropZone]) -> Fault | None:
+    def _set_down(self, load: Load, place: PlacePlan, is_target: bool, task: Task) -> Fault | None:
         """What stops the descent early may be in the zone, or the object hanging low. Another place tells which."""
         for _ in range(MAX_PLACINGS):
-            met = self._mover.lower(load, place)
+            is_down = self._mover.lower(place)
             if not self._mover.is_holding():
                 return Fault.DROPPED
-            self._around.add(transform(self._mover.flange if met is None else met, load.points))
-            if met is None:
-                self.last_placed = transform(self._mover.flange @ invert(load.T_base_flange), load.held.seen)
+            if is_down:
+                self._mover.touch_down(load, place)
+            flange = self._mover.flange
+            self._around.add(transform(flange, load.points))
+            if is_down:
+                self.last_placed = transform(flange @ invert(load.T_base_flange), load.held.seen)
+                if not (is_target or self._config.has_wrist_camera):
+                    task.early_look = self._cell.begin_look()
                 self._mover.let_go(load, place)
                 return None
             self._on_step(Step(Phase.CHECK, "the descent met something; trying another place"))
             self._mover.rise(load, self._around.obstacles)
-            place = self._placer.plan(self._cell.joints(), load, self._around.obstacles, zones, met[2, 3])
+            place = self._placer.plan(
+                self._cell.joints(), load, self._around.obstacles, self.zones(is_target), flange[2, 3]
+            )
             if fault := self._mover.carry(place):
                 return fault
         raise ZoneFullError()

@@ -25,7 +25,7 @@ BUMP_FORCE = 25.0  # N that stops an approach
 TOUCH_FORCE = 8.0  # N that says the object is down
 GRAVITY = 9.81
 EMPTY_GAP = 0.0015  # m more than the fingers were sent to
-PROBE = 0.008  # m
+SQUEEZE = 0.008  # m of gap; sent this far past an object, the fingers press with their whole force
 CLOSING_STEP = 0.016  # m
 STROKE_STEP = 0.01  # m of gap, over which a tip keeps within 0.1 mm of a straight line
 ON_THE_WAY = 0.003  # m; under half the margin of the hand's collision spheres
@@ -57,8 +57,8 @@ class Mover:
         gap, closed = self._cell.gap(), self._gripper.stroke[0].gap
         if self.is_gripping is None and closed + EMPTY_GAP < gap < self._gripper.max_opening - EMPTY_GAP:
             # Closing a little further keeps any hold, and shows whether there is one.
-            probe = max(gap - PROBE, closed)
-            self.is_gripping = self._cell.grip(probe) > max(probe + EMPTY_GAP, gap - PROBE / 2)
+            probe = max(gap - SQUEEZE, closed)
+            self.is_gripping = self._cell.grip(probe) > max(probe + EMPTY_GAP, gap - SQUEEZE / 2)
             if self.is_gripping:
                 self._cell.grip(0)
         return bool(self.is_gripping) and self._cell.gap() > closed + EMPTY_GAP
@@ -116,7 +116,7 @@ class Mover:
         return self._back_out(plan, Fault.SLIPPED) if by else Fault.SLIPPED
 
     def put_back(self, plan: PickPlan, fault: Fault, taken_at: Array) -> Fault:
-        down = self._down_to(taken_at, APPROACH_SPEED, plan.lift.situation, plan.load)
+        down = self._down_to(taken_at, APPROACH_SPEED, plan.lift.situation, plan.load.grasp.opening)
         # A stuck object pulls hard on the wrist, and the end of that pull must not count as a contact.
         self._run(down, BUMP_FORCE + self._max_pull if fault == Fault.STUCK else BUMP_FORCE)
         return self._back_out(plan, fault)
@@ -124,7 +124,7 @@ class Mover:
     def lower_back(self, plan: PickPlan, taken_at: Array) -> bool:
         """Return a lifted object to its place. If it no longer fits there, rise again and keep hold of it."""
         above, situation = self._cell.joints(), plan.lift.situation
-        self._run(self._down_to(taken_at, APPROACH_SPEED, situation, plan.load), TOUCH_FORCE)
+        self._run(self._down_to(taken_at, APPROACH_SPEED, situation, plan.load.grasp.opening), TOUCH_FORCE)
         if self.flange[2, 3] - self._moves.kinematics.flange(taken_at)[2, 3] > MAX_DROP:
             self._run(self._moves.line_to(self._cell.joints(), above, LIFT_SPEED, situation))
             return False
@@ -135,12 +135,17 @@ class Mover:
         self._run(plan.carry)
         return None if self.is_holding() else Fault.DROPPED
 
-    def lower(self, load: Load, plan: PlacePlan) -> Pose | None:
-        """Down onto the table. If it stops on something before it can be down, return where the flange is."""
-        if not self._run(plan.lower, BUMP_FORCE):
-            self._run(self._down_to(plan.touch_down.end, TOUCH_SPEED, plan.touch_down.situation, load), TOUCH_FORCE)
-            return None
-        return self.flange
+    def lower(self, plan: PlacePlan) -> bool:
+        """To just over where the object could touch down. False if it stopped on something before."""
+        return not self._run(plan.lower, BUMP_FORCE)
+
+    def touch_down(self, load: Load, plan: PlacePlan) -> None:
+        """Should the object slip out here, the fingers would close and advance. So near the table they may not."""
+        end, gap = self._moves.kinematics.flange(plan.touch_down.end), self._cell.gap()
+        if self._shortfall(end, 0) > 0:
+            self._cell.grip(gap := max(gap - SQUEEZE, 0))
+        down = self._down_to(plan.touch_down.end, TOUCH_SPEED, plan.touch_down.situation, gap, load.grasp.opening)
+        self._run(down, TOUCH_FORCE)
 
     def rise(self, load: Load, obstacles: Obstacles) -> None:
         self._run(self._moves.rise(self._cell.joints(), Situation(obstacles, load.grasp.width, load.points)))
@@ -168,10 +173,10 @@ class Mover:
             has_met = self._cell.grip(gap) > gap + EMPTY_GAP
         self._cell.grip(0)
 
-    def _down_to(self, joints: Array, speed: float, situation: Situation, load: Load) -> Motion:
-        """Or short of there, if the fingers have closed further than planned, and so would reach the table."""
+    def _down_to(self, joints: Array, speed: float, situation: Situation, *gaps: float) -> Motion:
+        """Or short of there, if the fingers would reach the table on their way to one of these gaps."""
         end = self._moves.kinematics.flange(joints)
-        shift = (end - self.flange)[:3, 3] + max(self._shortfall(end, load.grasp.opening), 0) * UP
+        shift = (end - self.flange)[:3, 3] + max(0, *(self._shortfall(end, gap) for gap in gaps)) * UP
         return self._moves.line(self._cell.joints(), shift, speed, situation)
 
     def _shortfall(self, flange: Pose, gap: float) -> float:

@@ -18,7 +18,8 @@ from regrad.motion.kinematics import Kinematics
 from regrad.motion.planner import Planner, PlanningError
 from regrad.picking.cell import Cell, Phase, Report, Step
 from regrad.picking.choice import FIXED_VIEW_DEMANDS, NEW_VIEW_DEMANDS, Choice, dead_end, must_move, options
-from regrad.picking.delivery import has_left
+from regrad.picking.delivery import has_intruder, has_left
+from regrad.picking.early_look import brought_up_to_date
 from regrad.picking.handler import Handler
 from regrad.picking.held import HeldObject
 from regrad.picking.mover import Fault, Mover
@@ -101,7 +102,7 @@ class Picker:
     def _loop(self, task: Task, max_attempts: int) -> str:
         if self._mover.is_holding():
             raise TaskError(Outcome.HAND_NOT_EMPTY, "the hand still holds something; take hold of it and call release")
-        scene = self._first_look(task)
+        scene = first = self._first_look(task)
         while decision := self._decide(scene, task):
             if task.attempts >= max_attempts:
                 raise TaskError(Outcome.GRASP_FAILED, f"not finished after {max_attempts} attempts")
@@ -118,13 +119,15 @@ class Picker:
             others = [] if isinstance(result, Fault) else passengers(before, scene, i)
             note = f"object {others[0]} has left the pile with object {i}" if others else ""
             if task.target and result is True:
+                if has_intruder(self._handler.zones(True), first.frame, before.frame):
+                    note = note or "something else had fallen or rolled into its zone"
                 self._confirm(task.target, before, scene, note)
                 return f"delivered object {i}"
             if others:
                 self.on_step(Step(Phase.CHECK, note, others[0]))
         return "no object is left in view"
 
-    def _confirm(self, target: Target, before: Scene, scene: Scene, passenger: str) -> None:
+    def _confirm(self, target: Target, before: Scene, scene: Scene, company: str) -> None:
         """After a delivery, raise whatever speaks against a success."""
         if target.is_still_there(scene) or (self.config.has_wrist_camera and target.may_have_fallen(scene)):
             raise TaskError(
@@ -133,9 +136,9 @@ class Picker:
         if self._mover.closes_on_something():
             raise TaskError(Outcome.HAND_NOT_EMPTY, "the target has stayed on the hand; take it and call release")
         if has_left(self._cell, self._handler.last_placed, self._handler.zones(True), before.frame, scene.frame):
-            raise TaskError(Outcome.TARGET_LOST, "the target was delivered, but has rolled or fallen out of sight")
-        if passenger:
-            raise TaskError(Outcome.SECOND_OBJECT, f"the target was delivered, but {passenger}")
+            raise TaskError(Outcome.TARGET_LOST, "the target was delivered, but is not seen in its zone")
+        if company:
+            raise TaskError(Outcome.SECOND_OBJECT, f"the target was delivered, but {company}")
 
     def _first_look(self, task: Task) -> Scene:
         self._around.forget_pile()
@@ -154,7 +157,9 @@ class Picker:
         return self._see(task, thorough=retry > 0)
 
     def _see(self, task: Task, thorough: bool = False) -> Scene:
-        scene = task.edges.steadied(self._cell.look(thorough), task.trials.edges)
+        early, task.early_look = task.early_look and task.early_look(), None
+        scene = early and brought_up_to_date(early, self._cell.glance(), self.config.workspace)
+        scene = task.edges.steadied(scene or self._cell.look(thorough), task.trials.edges)
         self._note(scene.frame)
         edges = ", ".join(f"{upper} on {lower}" for upper, lower in sorted(scene.graph.edges)) or "none on another"
         self.on_step(Step(Phase.LOOK, f"{len(scene.objects)} objects in view: {edges}", scene=scene))

@@ -54,8 +54,11 @@ class Target:
             self.id = owner
         elif self.id in scene.ids and not abs(shift) > UNMOVED:
             pass
-        elif not self._is_in_hand and (moved := self._moved_to(scene, shift, owner)):
-            traces = self._traces(scene, moved, owner)
+        elif (
+            not self._is_in_hand
+            and (moved := self._moved_to(scene, shift, owner))
+            and len(traces := self._traces(scene, moved, owner)) >= SEEN_SHARE * len(self._patch)
+        ):
             self.id, self._patch = moved, _patch_at(traces, (self._patch if owner == moved else traces).mean(axis=0))
         elif shift < UNMOVED and (cover := self._cover(scene)):
             return replace(scene, graph=SupportGraph({**scene.graph.probabilities, (cover, self.id): 1.0}))
@@ -72,9 +75,7 @@ class Target:
         if abs(shift) < NUDGED and owner and owner not in self._is_own:
             return 0  # it may only have been nudged, as its mask split and the other part kept the id
         own = {i for i in (self.id, owner) if i in scene.ids and self._is_own.get(i)}
-        if len(own) != 1:
-            return 0
-        return moved if len(self._traces(scene, moved := own.pop(), owner)) >= SEEN_SHARE * len(self._patch) else 0
+        return own.pop() if len(own) == 1 else 0
 
     def _traces(self, scene: Scene, i: int, owner: int) -> Array:
         """The object's points that may be the target's. What shares its mask lacks its shade, or has stayed put."""

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field
 
+from regrad.picking.cell import EarlyLook
 from regrad.picking.choice import EdgeMemory, Failures
 from regrad.picking.target import Target
 from regrad.picking.trial_lift import Trials
@@ -14,6 +15,8 @@ class Task:
     failures: Failures = field(default_factory=Failures)
     edges: EdgeMemory = field(default_factory=EdgeMemory)
     trials: Trials = field(default_factory=Trials)
+    early_look: EarlyLook | None = None
+    """Begun as the last object was let go, and not yet used."""
 
     @property
     def attempts(self) -> int:

@@ -18,7 +18,7 @@ PAUSE, MAX_PAUSES = 0.4, 10  # s; what moves by less than ARRIVED in that time i
 
 def is_upset(scene: Scene, picked: int, now: Frame, held: Array) -> bool:
     """Whether an object other than the picked one has left its place, or something has turned up."""
-    has_gone = _patches(_nearer(now, scene.frame) & (scene.instances > 0) & (scene.instances != picked))
+    has_gone = patches(nearer(now, scene.frame) & (scene.instances > 0) & (scene.instances != picked))
     return bool(has_gone.sum() > MIN_PIXELS or len(strays(scene.frame, now, held)))
 
 
@@ -27,21 +27,22 @@ def at_rest(cell: Cell, frame: Frame) -> Frame:
     for _ in range(MAX_PAUSES):
         cell.pause(PAUSE)
         before, frame = frame, cell.glance()
-        if _patches(_nearer(before, frame) | _nearer(frame, before)).sum() < MIN_PIXELS:
+        if patches(nearer(before, frame) | nearer(frame, before)).sum() < MIN_PIXELS:
             break
     return frame
 
 
 def strays(look: Frame, now: Frame, held: Array) -> Array:
     """Surface that was not there at the look, and is not of the held object, whose points are given."""
-    points = now.points[_patches(_nearer(look, now))]
+    points = now.points[patches(nearer(look, now))]
     points = points[one_per_voxel(points, CELL / 2)]
     return np.asarray(points[KDTree(held).query(points, distance_upper_bound=JOINED)[0] > JOINED])
 
 
-def _nearer(before: Frame, after: Frame) -> Mask:
+def nearer(before: Frame, after: Frame) -> Mask:
     return np.asarray((after.depth > 0) & (after.depth < before.depth - ARRIVED))
 
 
-def _patches(pixels: Mask) -> Mask:
+def patches(pixels: Mask) -> Mask:
+    """Without the specks that noise makes."""
     return np.asarray(cv2.morphologyEx(pixels.astype(np.uint8), cv2.MORPH_OPEN, SPECK) > 0)

@@ -9,6 +9,7 @@ from regrad.core.errors import Outcome, TaskError
 from regrad.core.frame import Frame
 from regrad.core.scene import Scene
 from regrad.motion.planner import Trajectory
+from regrad.picking.cell import EarlyLook
 from regrad.picking.contact import ContactGuard
 from regrad.picking.eyes import Eyes
 from regrad.sim.workcell import CAMERA, TICK, Workcell
@@ -40,9 +41,16 @@ class SimCell:
 
     def look(self, thorough: bool = False) -> Scene:
         picture = self.workcell.capture()
-        self.true_labels = picture.labels
-        self.scene = self._eyes.see(Frame(picture.color, picture.depth, CAMERA), self.joints(), self.gap(), thorough)
+        self.true_labels, frame = picture.labels, Frame(picture.color, picture.depth, CAMERA, check_unit=False)
+        self.scene = self._eyes.see(frame, self.joints(), self.gap(), thorough)
         return self.scene
+
+    def begin_look(self) -> EarlyLook:
+        try:
+            scene = self.look()
+        except TaskError:
+            return lambda: None
+        return lambda: scene
 
     def glance(self) -> Frame:
         return self._eyes.glance(

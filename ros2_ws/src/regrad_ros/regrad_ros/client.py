@@ -18,11 +18,11 @@ from regrad.core.errors import InputError, Outcome, RegradError, TaskError
 from regrad.core.scene import Scene
 from regrad.picking.cell import Phase, Report, Step
 from regrad_ros import isolation, messages
-from regrad_ros.requests import REPLY_TIMEOUT, ask, greeting, insist, wait
+from regrad_ros.requests import PERCEPTION_TIMEOUT, REPLY_TIMEOUT, ask, greeting, insist, perceiving, wait
 from regrad_ros.runs import Run
 from regrad_ros.spinning import SpinningNode
 
-PERCEPTION_TIMEOUT = 120.0  # s; the first look may compile
+TRIGGER_TIMEOUT = 120.0  # s; the planner may first wait for the gripper's driver
 SILENCE_TIMEOUT = 600.0  # s without a step
 
 OnStep = Callable[[Step], None]
@@ -53,8 +53,9 @@ class Client:
 
     def scene(self) -> Scene:
         """Perceive the next frame. Nothing moves."""
-        reply = self._call("perceive", Perceive.Request())
-        if reply.outcome.code != Outcome.SUCCESS:
+        answer = perceiving(self._node, self._service("perceive"), Perceive.Request())
+        wait(answer, PERCEPTION_TIMEOUT, "an answer from regrad/perceive")
+        if (reply := answer()).outcome.code != Outcome.SUCCESS:
             raise TaskError(Outcome(reply.outcome.code), reply.outcome.message)
         self._base, self._seen_by = reply.scene.header.frame_id, self._perception.id
         return messages.scene_of(reply.scene)
@@ -110,15 +111,12 @@ class Client:
         wait(greeting(self._node, self._actions[kind]), self._timeout, "the planner; are the nodes running?")
         return self._actions[kind]
 
-    def _call(self, name: str, request: Any) -> Any:
-        reply = ask(self._node, self._service(name).call_async, request)
-        wait(reply.done, PERCEPTION_TIMEOUT, f"an answer from regrad/{name}")
-        return reply.result()
-
     def _trigger(self, name: str) -> None:
         self._action(Clear)  # for its greeting
-        if not (reply := self._call(name, Trigger.Request())).success:
-            raise RegradError(reply.message)
+        reply = ask(self._node, self._service(name).call_async, Trigger.Request())
+        wait(reply.done, TRIGGER_TIMEOUT, f"an answer from regrad/{name}")
+        if not reply.result().success:
+            raise RegradError(reply.result().message)
 
     def _run(self, kind: Any, request: Any, on_step: OnStep | None) -> Report:
         client, steps = self._action(kind), deque[Any]()

@@ -62,9 +62,12 @@ def info_message(camera: Intrinsics, header: Header) -> CameraInfo:
     )  # fmt: skip
 
 
-def frame_of(color: Image | None, depth: Image, info: CameraInfo, T_base_camera: Pose | None) -> Frame:
+def frame_of(
+    color: Image | None, depth: Image, info: CameraInfo, T_base_camera: Pose | None, check_unit: bool = True
+) -> Frame:
     picture = image_of(color, "rgb8") if color and color.width else None
-    frame = Frame(picture, image_of(depth), Intrinsics.from_matrix(info.k, info.width, info.height), T_base_camera)
+    camera = Intrinsics.from_matrix(info.k, info.width, info.height)
+    frame = Frame(picture, image_of(depth), camera, T_base_camera, check_unit=check_unit)
     return undistorted(frame, info.distortion_model, list(info.d))
 
 
@@ -112,7 +115,7 @@ def scene_of(message: interfaces.Scene) -> Scene:
         )
         for found in message.objects
     )
-    frame = frame_of(message.color, message.depth, message.camera_info, camera_pose)
+    frame = frame_of(message.color, message.depth, message.camera_info, camera_pose, check_unit=False)
     graph = SupportGraph({(relation.upper, relation.lower): relation.probability for relation in message.relations})
     return Scene(frame, np.array(message.plane), image_of(message.instances), objects, graph)
 

@@ -57,13 +57,14 @@ class Perception(CellNode):
         while True:
             before, asked_at = self._joints.arm, self._camera.want()
             await self.until(lambda since=asked_at: bool(self._camera.after(since)) or time.monotonic() > deadline)  # type: ignore[misc]
-            if (images := self._camera.after(asked_at)) is None:
+            # Another request may have cleared the frame away meanwhile.
+            if (images := self._camera.after(asked_at)) and abs(self._joints.arm - before).max() < STILL:
+                break
+            if time.monotonic() > deadline:
                 raise InputError(
                     f"no frame came in {FRAME_TIMEOUT:g} s with the arm at rest: {self._camera.why_none()}"
                 )
-            if abs(self._joints.arm - before).max() < STILL:
-                break
-        frame, header = self._camera.frame(images), images[1].header
+        frame, header = self._camera.frame(images, check_unit=not request.frame_only), images[1].header
         if self._transforms and (calibrated := self.config.calibration.frame):
             pose = self._transforms.between(calibrated, header.frame_id, seconds_of(header.stamp))
             frame = Frame(frame.color, frame.depth, frame.intrinsics, pose, check_unit=False)

@@ -12,6 +12,8 @@ from regrad.core.errors import Outcome, TaskError
 POLL = 0.004  # s
 REPLY_TIMEOUT = 10.0  # s
 REPEAT = 0.5  # s
+PERCEPTION_TIMEOUT = 120.0  # s; the first look may compile
+PERCEPTION_REPEAT = 15.0  # s; longer than the node waits for a frame
 
 
 def ask(node: Any, request: Callable[..., Any], *arguments: Any, **options: Any) -> Any:
@@ -23,7 +25,9 @@ def ask(node: Any, request: Callable[..., Any], *arguments: Any, **options: Any)
     return node.executor.create_task(exchange)
 
 
-def insist(node: Any, is_ready: Callable[[], bool], request: Callable[..., Any], *arguments: Any) -> Callable[[], Any]:
+def insist(
+    node: Any, is_ready: Callable[[], bool], request: Callable[..., Any], *arguments: Any, every: float = REPEAT
+) -> Callable[[], Any]:
     """What it returns is polled for the reply, and repeats the request until there is one.
 
     A server can look ready before it has discovered its client. It then acts on a request, and drops the reply.
@@ -35,7 +39,7 @@ def insist(node: Any, is_ready: Callable[[], bool], request: Callable[..., Any],
         answered = next((one.result() for one in replies if one.done()), None)
         if answered is None and time.monotonic() > due and is_ready():
             replies.append(ask(node, request, *arguments))
-            due = time.monotonic() + REPEAT
+            due = time.monotonic() + every
         return answered
 
     return reply
@@ -47,6 +51,11 @@ def greeting(node: Any, action: Any) -> Callable[[], Any]:
     Discovery keeps its order: once the server answers, it also knows all the clients that were made before this one.
     """
     return insist(node, action.server_is_ready, ClientGoalHandle(action, UUID(), None).get_result_async)
+
+
+def perceiving(node: Any, service: Any, request: Any) -> Callable[[], Any]:
+    """A look moves nothing, so it may be repeated."""
+    return insist(node, service.service_is_ready, service.call_async, request, every=PERCEPTION_REPEAT)
 
 
 def wait(is_over: Callable[[], object], timeout: float, what: str, outcome: Outcome = Outcome.MOTION_FAILED) -> None:

@@ -1,6 +1,8 @@
 """A Cell made of topics and actions. Its methods block, so they are called from a thread other than the executor's."""
 
 import threading
+from collections.abc import Callable
+from functools import partial
 
 from regrad_interfaces.srv import Perceive
 
@@ -10,16 +12,16 @@ from regrad.core.frame import Frame
 from regrad.core.ros_fields import stamp_of
 from regrad.core.scene import Scene
 from regrad.motion.planner import Trajectory
+from regrad.picking.cell import EarlyLook
 from regrad_ros import messages
 from regrad_ros.arm_client import ArmClient
 from regrad_ros.gripper_client import GripperClient
 from regrad_ros.readings import Readings
-from regrad_ros.requests import REPLY_TIMEOUT, ask, wait
+from regrad_ros.requests import PERCEPTION_TIMEOUT, REPLY_TIMEOUT, perceiving, wait
 from regrad_ros.running import CellNode
 from regrad_ros.runs import Run
 
 STARTUP_TIMEOUT = 60.0  # s
-PERCEPTION_TIMEOUT = 120.0  # the first call may compile
 CLOCK_SLACK = 0.1  # s by which two nodes' ROS times may differ
 
 
@@ -56,14 +58,22 @@ class RosCell:
         return self._readings.joints.gap
 
     def look(self, thorough: bool = False) -> Scene:
-        return self._perceive(Perceive.Request(thorough=thorough))
+        return _scene_in(self._ask(Perceive.Request(thorough=thorough))())
+
+    def begin_look(self) -> EarlyLook:
+        answer = self._ask(Perceive.Request())
+        return lambda: messages.scene_of(reply.scene) if (reply := answer()).outcome.code == Outcome.SUCCESS else None
 
     def glance(self) -> Frame:
-        return self._perceive(Perceive.Request(frame_only=True)).frame
+        return _scene_in(self._ask(Perceive.Request(frame_only=True))()).frame
 
-    def _perceive(self, request: Perceive.Request) -> Scene:
-        asked_at, reply = self._node.now, ask(self._node, self._perception.call_async, request)
+    def _ask(self, request: Perceive.Request) -> Callable[[], Perceive.Response]:
+        """What it returns waits for the answer."""
+        asked_at, reply = self._node.now, perceiving(self._node, self._perception, request)
+        reply()  # sends it
+        return partial(self._answer, reply, asked_at)
 
+    def _answer(self, reply: Callable[[], Perceive.Response], asked_at: float) -> Perceive.Response:
         def is_over() -> bool:
             self._check()
             self._seen_by = self._seen_by or self._perception_run.id
@@ -71,15 +81,13 @@ class RosCell:
                 raise TaskError(
                     Outcome.PERCEPTION_FAILED, "the perception node has ended, and with it the objects' ids"
                 )
-            return bool(reply.done())
+            return bool(reply())
 
         wait(is_over, PERCEPTION_TIMEOUT, "the perception node", Outcome.PERCEPTION_FAILED)
-        outcome, scene = reply.result().outcome, reply.result().scene
-        if outcome.code != Outcome.SUCCESS:
-            raise TaskError(Outcome(outcome.code), outcome.message)
-        if (age := asked_at - stamp_of(scene)) > CLOCK_SLACK:
+        answer = reply()
+        if answer.outcome.code == Outcome.SUCCESS and (age := asked_at - stamp_of(answer.scene)) > CLOCK_SLACK:
             raise TaskError(Outcome.PERCEPTION_FAILED, f"the frame is stale: it was taken {age:.1f} s before the look")
-        return messages.scene_of(scene)
+        return answer
 
     def pause(self, seconds: float) -> None:
         start = self._node.now
@@ -110,3 +118,9 @@ class RosCell:
     def _check(self) -> None:
         self._check_cancel()
         self._readings.check()
+
+
+def _scene_in(reply: Perceive.Response) -> Scene:
+    if reply.outcome.code != Outcome.SUCCESS:
+        raise TaskError(Outcome(reply.outcome.code), reply.outcome.message)
+    return messages.scene_of(reply.scene)
