@@ -2,7 +2,7 @@
 
 import json
 import subprocess
-from unittest.mock import Mock
+from unittest.mock import MagicMock, Mock
 
 import pytest
 
@@ -13,7 +13,7 @@ from regrad.core.errors import Outcome, RegradError
 from regrad.core.methods import Methods
 from regrad.core.processes import parallel_map
 from regrad.picking.cell import Report
-from regrad_ros.bench import endurance
+from regrad_ros.bench import endurance, faults
 
 pytestmark = pytest.mark.usefixtures("shared_memory_only")
 
@@ -29,6 +29,15 @@ def test_a_restart_ends_the_task_with_a_reason_and_the_next_goal_works(tmp_path)
         "restart perception": {"PERCEPTION_FAILED": 1},
         "restart planner": {"MOTION_FAILED": 1},
     }
+
+
+def test_a_fault_that_leaves_the_nodes_unusable_is_a_failure_and_the_rest_still_run(monkeypatch, tmp_path):
+    outcomes = [RegradError("waited in vain"), faults.Case("SUCCESS", "", 1)]
+    monkeypatch.setattr(faults, "Rig", rig := MagicMock())
+    monkeypatch.setattr(faults, "_try", Mock(side_effect=outcomes))
+    report = faults.faults_report("sim", "silent frames*", tmp_path)
+    assert (report["cases"], report["failed"]) == (2, {"silent frames in look": "waited in vain"})
+    assert (rig.call_count, rig.return_value.__exit__.call_count) == (2, 2)
 
 
 def test_the_speed_benchmark_reports_every_measure(monkeypatch):

@@ -6,6 +6,7 @@ import time
 from collections import Counter
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
 from dataclasses import dataclass
 from fnmatch import fnmatch
 from functools import partial
@@ -44,11 +45,9 @@ class Case:
 
 def faults_report(cell: str, only: str, out: Path) -> dict[str, Any]:
     cases: dict[str, dict[str, Case]] = {}
-    with Rig(out, cell=cell, web=True, planner_timeout=1.0) as rig:
-        for name, fault, phases in _faults(rig):
-            for phase in (phase for phase in phases if fnmatch(f"{name} in {phase}", only)):
-                cases.setdefault(name, {})[phase] = case = _try(rig, fault, phase)
-                print(f"{name} in {phase}: {case.ending} {case.problem}", file=sys.stderr, flush=True)
+    for name, phase, case in _cases(cell, only, out):
+        cases.setdefault(name, {})[phase] = case
+        print(f"{name} in {phase}: {case.ending} {case.problem}", file=sys.stderr, flush=True)
     every = {f"{name} in {phase}": case for name, row in cases.items() for phase, case in row.items()}
     if not every:
         raise RegradError(f"no case matches '{only}'; they have names such as 'restart planner in carry'")
@@ -58,6 +57,24 @@ def faults_report(cell: str, only: str, out: Path) -> dict[str, Any]:
         "endings": {name: dict(Counter(case.ending for case in row.values())) for name, row in cases.items()},
         "longest_seconds": {name: round(max(case.seconds for case in row.values()), 1) for name, row in cases.items()},
     }
+
+
+def _cases(cell: str, only: str, out: Path) -> Iterator[tuple[str, str, Case]]:
+    """A case that leaves the nodes unusable has failed, and the rest get new ones."""
+    with ExitStack() as running:
+
+        def start(folder: Path) -> Rig:
+            running.close()
+            return running.enter_context(Rig(folder, cell=cell, web=True, planner_timeout=1.0))
+
+        rig = start(out)
+        for name, fault, phases in list(_faults(rig)):
+            for phase in (phase for phase in phases if fnmatch(f"{name} in {phase}", only)):
+                try:
+                    case = _try(rig, fault, phase)
+                except RegradError as error:
+                    case, rig = Case("none", str(error), 0), start(out / f"after {name} in {phase}".replace(" ", "_"))
+                yield name, phase, case
 
 
 def _faults(rig: Rig) -> Iterator[tuple[str, Fault, tuple[str, ...]]]:
