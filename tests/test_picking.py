@@ -336,9 +336,11 @@ def test_no_posture_is_chosen_in_which_the_opened_hand_would_meet_the_arm(config
         moves.postures([moves.kinematics.flange(folded)], folded, closed)
 
 
-def test_a_task_can_start_where_the_arm_cannot_rise_over_the_workspace(config):
+@pytest.mark.parametrize("is_upper_arm_inside", [False, True])
+def test_a_task_can_start_where_the_arm_cannot_rise_over_the_workspace(config, is_upper_arm_inside):
     run, kinematics = Run(config, on_table(one_box(0.2))), Kinematics(config.robot)
     far = kinematics.solutions(from_rpy((0.74, -0.15, 0.3), (np.pi, 0, 0)), np.array(config.look_poses[0]))[0]
+    far = (-0.821, -0.725, 0.973, -1.166, -1.757, -1.601) if is_upper_arm_inside else far
     hand = {config.robot.gripper.joint: run.workcell.fingers.position}
     run.workcell.robot.put(dict(zip(config.robot.joint_names, far, strict=True)) | hand)
     with pytest.raises(PlanningError):

@@ -17,6 +17,7 @@ COARSE = 8  # cells to a side of the blocks used to skip empty space
 FLAT = 0.012  # m; lower than this is the table's own noise
 UNSEEN_HEIGHT = 0.2  # m; a large patch without depth may be a black or glass object this tall
 UNSEEN_SIDE = 0.03  # m; smaller patches are the sensor's shadows
+ROBOT_ROOM = 0.025  # m; more than its collision spheres reach from its surface
 FAR = 1e3  # m
 NO_POINTS = np.empty((0, 3))
 
@@ -59,8 +60,16 @@ class Obstacles:
         foot = min(foot, float(np.linalg.norm(np.clip(0, workspace.min[:2], workspace.max[:2]))))
         for surface, columns in ((points, heights), (unseen[workspace.contains(unseen)], unknown)):
             _cast_shadows(np.ascontiguousarray(surface, np.float32), eye, self.corner, self.table_height, foot, columns)
-        heights[inside] = np.maximum(heights[inside], unknown[inside])
+        heights[inside] = np.maximum(heights, np.minimum(unknown, self._room_under(robot)))[inside]
         return replace(self, heights=heights)
+
+    def _room_under(self, robot: Array) -> Array:
+        """How high each column may be to clear the robot. What is only guessed at must not trap it."""
+        ceiling, cells = np.full_like(self.heights, FAR), self.cells(robot)
+        on_map = ((cells >= 0) & (cells < ceiling.shape[::-1])).all(axis=1)
+        np.minimum.at(ceiling, (cells[on_map, 1], cells[on_map, 0]), robot[on_map, 2].astype(ceiling.dtype))
+        side = 2 * round(ROBOT_ROOM / CELL) + 1
+        return np.asarray(cv2.erode(ceiling, np.ones((side, side), np.uint8)) - self.table_height - ROBOT_ROOM)
 
     def _unseen(self, frame: Frame, robot: Array) -> Array:
         """Where the rays of large holes in the depth come down to UNSEEN_HEIGHT, or later meet the robot."""
