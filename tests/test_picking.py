@@ -423,9 +423,10 @@ def test_a_second_object_that_left_the_pile_is_noticed(config):
     assert (passengers(before, seen(apart), 2), passengers(before, seen(apart, beside), 2)) == ([3], [])
 
 
-def test_stray_pixels_do_not_lower_an_objects_underside(config):
+@pytest.mark.parametrize("strays", [np.s_[-1, :40:8], np.s_[-9:-7, :40]])
+def test_stray_pixels_do_not_lower_an_objects_underside(config, strays):
     frame, labels = photograph(tower_and_neighbour(X), config.calibration.pose)
-    labels[-1, :40:8] = 3
+    labels[strays] = 3
     scene = Perceiver(workspace=config.workspace).perceive(frame, labels)
     assert HeldObject.of(scene, 3, 0).bottom == pytest.approx(0.09, abs=0.004)
 

@@ -38,13 +38,25 @@ class Frame:
         *,
         check_unit: bool = True,
     ) -> None:
-        self.depth = _depth_in_metres(np.asarray(depth), check_unit)
+        self.depth = _depth_in_metres(np.asarray(depth))
+        if check_unit:
+            self.check_unit()
         height, width = self.depth.shape
         self.color = None if color is None else _checked_color(np.asarray(color), width, height)
         if not isinstance(intrinsics, Intrinsics):
             intrinsics = Intrinsics.from_matrix(intrinsics, width, height)
         self.intrinsics = _checked_intrinsics(intrinsics, width, height)
         self.T_base_camera = None if T_base_camera is None else checked_pose(T_base_camera, "T_base_camera")
+
+    def check_unit(self) -> None:
+        depth = self.depth.ravel()
+        sample = depth[:: 1 + np.count_nonzero(depth) // 5000 | 1]  # odd, so that it does not keep to a few columns
+        readings = sample[sample > 0] if sample.any() else depth[depth > 0]
+        if not PLAUSIBLE_DEPTH[0] <= (median := np.median(readings)) <= PLAUSIBLE_DEPTH[1]:
+            raise InputError(
+                f"with floats read as metres and integers as millimetres, the median depth is {median:.3g} m, outside "
+                f"{PLAUSIBLE_DEPTH[0]}–{PLAUSIBLE_DEPTH[1]} m; the depth is probably in another unit"
+            )
 
     @property
     def T_scene_camera(self) -> Pose:
@@ -86,7 +98,7 @@ def _project(points: Array, projection: Array, depth: Array) -> tuple[Array, Arr
     return pixels, beyond
 
 
-def _depth_in_metres(depth: Array, check_unit: bool) -> Array:
+def _depth_in_metres(depth: Array) -> Array:
     if depth.ndim != 2 or depth.dtype.kind not in "uif" or depth.dtype.itemsize == 1:
         raise InputError(
             f"depth must be one channel of metres (float) or millimetres (16-bit), not {depth.dtype} of shape "
@@ -97,20 +109,11 @@ def _depth_in_metres(depth: Array, check_unit: bool) -> Array:
             f"the depth image is {depth.shape[1]}×{depth.shape[0]}; "
             f"each side must be {MIN_IMAGE_SIDE} to {MAX_IMAGE_SIDE} pixels"
         )
-    is_metres = depth.dtype.kind == "f"
-    metres = np.divide(depth, 1 if is_metres else 1000, dtype=np.float32, order="C")
+    metres = np.divide(depth, 1 if depth.dtype.kind == "f" else 1000, dtype=np.float32, order="C")
     seen = np.isfinite(metres) & (metres > 0)
     if not seen.any():
         raise InputError("the depth image is empty: no pixel has a reading")
     metres[~seen] = 0
-    step = 1 + np.count_nonzero(seen) // 5000 | 1  # odd, so that it does not keep to a few columns
-    readings = metres.ravel()[::step][seen.ravel()[::step]]
-    median = np.median(readings if len(readings) else metres[seen])
-    if check_unit and not PLAUSIBLE_DEPTH[0] <= median <= PLAUSIBLE_DEPTH[1]:
-        raise InputError(
-            f"read as {'metres' if is_metres else 'millimetres'}, the median depth is {median:.3g} m, outside "
-            f"{PLAUSIBLE_DEPTH[0]}–{PLAUSIBLE_DEPTH[1]} m; the depth is probably in another unit"
-        )
     return metres
 
 

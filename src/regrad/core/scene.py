@@ -107,7 +107,7 @@ class Scene:
     def moved(self, T_new_old: Pose) -> "Scene":
         """The same scene in another frame."""
         old = self.frame
-        frame = Frame(old.color, old.depth, old.intrinsics, T_new_old @ old.T_scene_camera)
+        frame = Frame(old.color, old.depth, old.intrinsics, T_new_old @ old.T_scene_camera, check_unit=False)
         objects = tuple(
             replace(found, grasps=tuple(replace(grasp, pose=T_new_old @ grasp.pose) for grasp in found.grasps))
             for found in self.objects

@@ -60,7 +60,8 @@ class Obstacles:
         foot = min(foot, float(np.linalg.norm(np.clip(0, workspace.min[:2], workspace.max[:2]))))
         for surface, columns in ((points, heights), (unseen[workspace.contains(unseen)], unknown)):
             _cast_shadows(np.ascontiguousarray(surface, np.float32), eye, self.corner, self.table_height, foot, columns)
-        heights[inside] = np.maximum(heights, np.minimum(unknown, self._room_under(robot)))[inside]
+        if unknown.any():
+            heights[inside] = np.maximum(heights, np.minimum(unknown, self._room_under(robot)))[inside]
         return replace(self, heights=heights)
 
     def _room_under(self, robot: Array) -> Array:

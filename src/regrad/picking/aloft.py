@@ -3,14 +3,13 @@
 from dataclasses import replace
 
 import numpy as np
-from scipy.sparse.csgraph import connected_components
 from scipy.spatial import KDTree
 from scipy.spatial.transform import Rotation
 
 from regrad.core.arrays import Array, Pose, one_per_voxel
 from regrad.core.frame import Frame
 from regrad.core.poses import UP, invert, make_pose, transform
-from regrad.picking.held import HIDDEN_DEPTH, SPACING, HeldObject
+from regrad.picking.held import HIDDEN_DEPTH, SPACING, HeldObject, pieces
 from regrad.picking.place_plan import Load
 
 ARRIVED = 0.015  # m nearer than the look saw, for a surface to be new
@@ -42,8 +41,7 @@ def seen_aloft(load: Load, look: Frame, aloft: Frame, T_base_flange: Pose) -> Lo
 def _joined_to(known: Array, points: Array) -> Array:
     points = points[one_per_voxel(points, SPACING / 2)]
     tree = KDTree(np.vstack([known, points[one_per_voxel(points, SPACING)]]))
-    links = tree.sparse_distance_matrix(tree, JOINED, output_type="coo_matrix")
-    _, groups = connected_components(links, directed=False)
+    groups = pieces(tree, JOINED)
     return np.asarray(points[np.isin(groups[tree.query(points)[1]], groups[: len(known)])])
 
 

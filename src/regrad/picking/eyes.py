@@ -29,23 +29,24 @@ class Eyes:
     def see(self, frame: Frame, joints: Array, gap: float, thorough: bool = False) -> Scene:
         """If the frame has a pose, it is that of the optical frame in the frame that was calibrated."""
         with _as_failure():
-            scene = self._perceive(self._without_robot(frame, joints, gap, np.eye(4), True), thorough=thorough)
+            frame.check_unit()
+            scene = self._perceive(self._without_robot(frame, joints, gap, np.eye(4)), thorough=thorough)
         self._correction = levelling(scene, self._config.table_height, self._config.workspace)
         return self._tracker.update(scene.moved(self._correction))
 
     def glance(self, frame: Frame, joints: Array, gap: float) -> Frame:
         """The arm may fill the view, so only a look can judge the depth's unit."""
         with _as_failure():
-            return self._without_robot(frame, joints, gap, self._correction, False)
+            return self._without_robot(frame, joints, gap, self._correction)
 
-    def _without_robot(self, frame: Frame, joints: Array, gap: float, correction: Pose, check_unit: bool) -> Frame:
+    def _without_robot(self, frame: Frame, joints: Array, gap: float, correction: Pose) -> Frame:
         """The robot's own pixels lose their depth, so it is no object, and what it hides is unknown."""
         pose = correction @ self.camera_pose(joints) @ frame.T_scene_camera
-        frame = Frame(frame.color, frame.depth, frame.intrinsics, pose, check_unit=check_unit)
+        frame = Frame(frame.color, frame.depth, frame.intrinsics, pose, check_unit=False)
         is_robot = self._model.in_view(frame, joints, gap, self._config.table_height)
         if not is_robot.any():
             return frame
-        return Frame(frame.color, frame.depth * ~is_robot, frame.intrinsics, pose, check_unit=check_unit)
+        return Frame(frame.color, frame.depth * ~is_robot, frame.intrinsics, pose, check_unit=False)
 
 
 @contextmanager

@@ -3,9 +3,13 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+import cv2
 import numpy as np
+from scipy.sparse import coo_array
+from scipy.sparse.csgraph import connected_components
+from scipy.spatial import KDTree
 
-from regrad.core.arrays import Array, one_per_voxel, unit
+from regrad.core.arrays import Array, Mask, one_per_voxel, unit
 from regrad.core.polygons import footprint, inside
 from regrad.core.scene import Scene
 from regrad.perception.tabletop import Tabletop
@@ -14,6 +18,7 @@ from regrad.picking.choice import CAUTION
 SPACING = 0.012  # m
 HIDDEN_DEPTH = 0.02  # m that the far side may reach past what is seen
 STRAYS = 0.6  # percent of a mask's pixels, the lowest, that may have fallen past its edge onto what is behind
+RIM = 2  # pixels inside a mask's edge that may show what is behind
 SUPPORT_REACH = 0.03  # m around the object in which its support is looked for
 
 
@@ -45,8 +50,7 @@ class HeldObject:
     def of(cls, scene: Scene, object_id: int, table_height: float, along: Sequence[int] = ()) -> "HeldObject":
         """The objects in `along` go with it."""
         ids = [object_id, *along]
-        own, heights = np.isin(scene.instances, ids) & (scene.frame.depth > 0), scene.frame.points[..., 2]
-        rows, columns = np.nonzero(own & (heights >= np.percentile(heights[own], STRAYS, method="lower")))
+        rows, columns = _without_strays(np.isin(scene.instances, ids) & (scene.frame.depth > 0), scene.frame.points)
         kept = one_per_voxel(scene.frame.points[rows, columns], SPACING / 2)
         seen, table = scene.frame.points[rows[kept], columns[kept]].astype(float), Tabletop(scene.frame, scene.plane)
         normals = table.normals_at(rows[kept], columns[kept]) @ table.T_scene_table[:3, :3].T
@@ -72,3 +76,22 @@ class HeldObject:
     @property
     def unturned(self) -> Righting:
         return Righting(np.eye(3), float(self.seen[:, 2].min() - self.bottom))
+
+
+def pieces(points: KDTree, reach: float) -> Array:
+    """A label for each point, shared by those that steps of up to `reach` connect."""
+    pairs = points.query_pairs(reach, output_type="ndarray")
+    links = coo_array((np.ones(len(pairs), bool), pairs.T), shape=(points.n, points.n))
+    return np.asarray(connected_components(links, directed=False)[1])
+
+
+def _without_strays(mask: Mask, cloud: Array) -> tuple[Array, Array]:
+    """Rows and columns. Under the object, a piece that lies only on the mask's rim is of what is behind it."""
+    rows, columns = np.nonzero(mask)
+    points, side = cloud[rows, columns], 2 * RIM + 1
+    is_inner = cv2.erode(mask.astype(np.uint8), np.ones((side, side), np.uint8))[rows, columns] > 0
+    tree = KDTree(points[one_per_voxel(points, SPACING / 2)])
+    piece = pieces(tree, SPACING)[tree.query(points)[1]]
+    solid = points[np.isin(piece, [*np.unique(piece[is_inner]), np.bincount(piece).argmax()]), 2]
+    is_kept = points[:, 2] >= np.percentile(solid, STRAYS, method="lower")
+    return rows[is_kept], columns[is_kept]

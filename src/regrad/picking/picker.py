@@ -119,15 +119,13 @@ class Picker:
             others = [] if isinstance(result, Fault) else passengers(before, scene, i)
             note = f"object {others[0]} has left the pile with object {i}" if others else ""
             if task.target and result is True:
-                if has_intruder(self._handler.zones(True), first.frame, before.frame):
-                    note = note or "something else had fallen or rolled into its zone"
-                self._confirm(task.target, before, scene, note)
+                self._confirm(task.target, first, before, scene, note)
                 return f"delivered object {i}"
             if others:
                 self.on_step(Step(Phase.CHECK, note, others[0]))
         return "no object is left in view"
 
-    def _confirm(self, target: Target, before: Scene, scene: Scene, company: str) -> None:
+    def _confirm(self, target: Target, first: Scene, before: Scene, scene: Scene, company: str) -> None:
         """After a delivery, raise whatever speaks against a success."""
         if target.is_still_there(scene) or (self.config.has_wrist_camera and target.may_have_fallen(scene)):
             raise TaskError(
@@ -139,6 +137,9 @@ class Picker:
             raise TaskError(Outcome.TARGET_LOST, "the target was delivered, but is not seen in its zone")
         if company:
             raise TaskError(Outcome.SECOND_OBJECT, f"the target was delivered, but {company}")
+        if has_intruder(self._handler.zones(True), first.frame, before.frame):
+            message = "the target was delivered, but something else had fallen or rolled into its zone"
+            raise TaskError(Outcome.SECOND_OBJECT, message)
 
     def _first_look(self, task: Task) -> Scene:
         self._around.forget_pile()

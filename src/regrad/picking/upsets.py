@@ -27,7 +27,7 @@ def at_rest(cell: Cell, frame: Frame) -> Frame:
     for _ in range(MAX_PAUSES):
         cell.pause(PAUSE)
         before, frame = frame, cell.glance()
-        if patches(nearer(before, frame) | nearer(frame, before)).sum() < MIN_PIXELS:
+        if patches(changed(before, frame)).sum() < MIN_PIXELS:
             break
     return frame
 
@@ -41,6 +41,10 @@ def strays(look: Frame, now: Frame, held: Array) -> Array:
 
 def nearer(before: Frame, after: Frame) -> Mask:
     return np.asarray((after.depth > 0) & (after.depth < before.depth - ARRIVED))
+
+
+def changed(before: Frame, after: Frame) -> Mask:
+    return nearer(before, after) | nearer(after, before)
 
 
 def patches(pixels: Mask) -> Mask:

@@ -85,10 +85,10 @@ class CameraTopics:
             f"the last image on {self._camera.depth_topic} is stamped {age:.1f} s ago; is it stale, or its clock wrong?"
         )
 
-    def frame(self, images: Images, check_unit: bool = True) -> Frame:
+    def frame(self, images: Images) -> Frame:
         (color, depth), info = images, copy(self._infos[-1])
         if len(frames := {one.header.frame_id for one in (color, depth, info) if one} - {""}) > 1:
             raise InputError(f"the camera's topics are in the frames {sorted(frames)}; use depth aligned to colour")
         if "image_rect" in self._camera.depth_topic and any(info.p):
             info.k, info.d = np.reshape(info.p, (3, 4))[:, :3].ravel(), []
-        return messages.frame_of(color, depth, info, None, check_unit)
+        return messages.frame_of(color, depth, info, None)

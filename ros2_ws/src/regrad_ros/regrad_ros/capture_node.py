@@ -48,6 +48,7 @@ class Capture(CellNode):
         if (images := self._camera.after(self._since + REST_SECONDS / 2)) is None:
             return f"Waiting: {self._camera.why_none()}" if self.now - self._since > 3 * REST_SECONDS else None
         frame = self._camera.frame(images)
+        frame.check_unit()
         if frame.color is None or find_corners(frame.color) is None:
             return "The board is not seen from here."
         folder = next(path for k in count(1) if not (path := self._out / f"{k:03d}").exists())

@@ -55,10 +55,9 @@ class Client:
         """Perceive the next frame. Nothing moves."""
         answer = perceiving(self._node, self._service("perceive"), Perceive.Request())
         wait(answer, PERCEPTION_TIMEOUT, "an answer from regrad/perceive")
-        if (reply := answer()).outcome.code != Outcome.SUCCESS:
-            raise TaskError(Outcome(reply.outcome.code), reply.outcome.message)
+        scene = messages.scene_in(reply := answer())
         self._base, self._seen_by = reply.scene.header.frame_id, self._perception.id
-        return messages.scene_of(reply.scene)
+        return scene
 
     def retrieve(self, target: int | Sequence[float], plan_only: bool = False, on_step: OnStep | None = None) -> Report:
         """The target is an id from `scene()`, or a point on it in the base frame."""

@@ -6,13 +6,14 @@ import numpy as np
 from builtin_interfaces.msg import Duration
 from geometry_msgs import msg as geometry
 from regrad_interfaces import msg as interfaces
+from regrad_interfaces.srv import Perceive
 from scipy.spatial.transform import Rotation
 from sensor_msgs.msg import CameraInfo, Image
 from std_msgs.msg import Header
 from trajectory_msgs.msg import JointTrajectory, JointTrajectoryPoint
 
 from regrad.core.arrays import Array, Pose
-from regrad.core.errors import InputError
+from regrad.core.errors import InputError, Outcome, TaskError
 from regrad.core.frame import Frame
 from regrad.core.graph import SupportGraph
 from regrad.core.intrinsics import Intrinsics
@@ -62,12 +63,10 @@ def info_message(camera: Intrinsics, header: Header) -> CameraInfo:
     )  # fmt: skip
 
 
-def frame_of(
-    color: Image | None, depth: Image, info: CameraInfo, T_base_camera: Pose | None, check_unit: bool = True
-) -> Frame:
+def frame_of(color: Image | None, depth: Image, info: CameraInfo, T_base_camera: Pose | None) -> Frame:
     picture = image_of(color, "rgb8") if color and color.width else None
     camera = Intrinsics.from_matrix(info.k, info.width, info.height)
-    frame = Frame(picture, image_of(depth), camera, T_base_camera, check_unit=check_unit)
+    frame = Frame(picture, image_of(depth), camera, T_base_camera, check_unit=False)
     return undistorted(frame, info.distortion_model, list(info.d))
 
 
@@ -115,9 +114,15 @@ def scene_of(message: interfaces.Scene) -> Scene:
         )
         for found in message.objects
     )
-    frame = frame_of(message.color, message.depth, message.camera_info, camera_pose, check_unit=False)
+    frame = frame_of(message.color, message.depth, message.camera_info, camera_pose)
     graph = SupportGraph({(relation.upper, relation.lower): relation.probability for relation in message.relations})
     return Scene(frame, np.array(message.plane), image_of(message.instances), objects, graph)
+
+
+def scene_in(reply: Perceive.Response) -> Scene:
+    if reply.outcome.code != Outcome.SUCCESS:
+        raise TaskError(Outcome(reply.outcome.code), reply.outcome.message)
+    return scene_of(reply.scene)
 
 
 def trajectory_message(trajectory: Trajectory, names: Sequence[str]) -> JointTrajectory:

@@ -64,7 +64,7 @@ class Perception(CellNode):
                 raise InputError(
                     f"no frame came in {FRAME_TIMEOUT:g} s with the arm at rest: {self._camera.why_none()}"
                 )
-        frame, header = self._camera.frame(images, check_unit=not request.frame_only), images[1].header
+        frame, header = self._camera.frame(images), images[1].header
         if self._transforms and (calibrated := self.config.calibration.frame):
             pose = self._transforms.between(calibrated, header.frame_id, seconds_of(header.stamp))
             frame = Frame(frame.color, frame.depth, frame.intrinsics, pose, check_unit=False)

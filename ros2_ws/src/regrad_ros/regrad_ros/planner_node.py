@@ -16,6 +16,7 @@ from std_srvs.srv import Trigger
 from trajectory_msgs.msg import JointTrajectory
 
 from regrad.core.errors import Outcome, TaskError
+from regrad.core.processes import return_memory
 from regrad.core.ros_fields import vector_of
 from regrad.motion.collision import CollisionModel
 from regrad.motion.embedded import EmbeddedPlanner
@@ -157,6 +158,7 @@ class Planner(CellNode):
                 self.get_logger().error(traceback.format_exc())
                 future.set_result(Report(Outcome.INTERNAL_ERROR, repr(error), (), 0))
             self.executor.wake()
+            return_memory()
 
         threading.Thread(target=work, daemon=True).start()
         report: Report = await future

@@ -58,14 +58,14 @@ class RosCell:
         return self._readings.joints.gap
 
     def look(self, thorough: bool = False) -> Scene:
-        return _scene_in(self._ask(Perceive.Request(thorough=thorough))())
+        return messages.scene_in(self._ask(Perceive.Request(thorough=thorough))())
 
     def begin_look(self) -> EarlyLook:
         answer = self._ask(Perceive.Request())
         return lambda: messages.scene_of(reply.scene) if (reply := answer()).outcome.code == Outcome.SUCCESS else None
 
     def glance(self) -> Frame:
-        return _scene_in(self._ask(Perceive.Request(frame_only=True))()).frame
+        return messages.scene_in(self._ask(Perceive.Request(frame_only=True))()).frame
 
     def _ask(self, request: Perceive.Request) -> Callable[[], Perceive.Response]:
         """What it returns waits for the answer."""
@@ -118,9 +118,3 @@ class RosCell:
     def _check(self) -> None:
         self._check_cancel()
         self._readings.check()
-
-
-def _scene_in(reply: Perceive.Response) -> Scene:
-    if reply.outcome.code != Outcome.SUCCESS:
-        raise TaskError(Outcome(reply.outcome.code), reply.outcome.message)
-    return messages.scene_of(reply.scene)
