@@ -17,6 +17,7 @@ from regrad.drivers.simple_message import Joints, Status
 from regrad.motion.kinematics import Kinematics
 from regrad.motion.planner import densified
 from regrad.motion.timing import timed
+from regrad.picking.mover import SQUEEZE
 from regrad.robots.cell import CellFile
 from regrad.sim.devices.fanuc import FanucServer
 from regrad.sim.devices.trx_s import TrxSServer
@@ -148,6 +149,8 @@ def test_the_hand_homes_only_when_it_first_opens_and_a_new_driver_keeps_the_grip
             assert gap_after(1, hand) == pytest.approx(0.04, abs=0.004)
         with closing(trx_s.TrxS(server.port, 1)) as hand:
             assert gap_after(0.5, hand) == pytest.approx(0.04, abs=0.004)
+            hand.move(gripper.position_at(0.04 - SQUEEZE), workcell.time)
+            assert (hand.is_homing, gap_after(0.3, hand)) == (False, pytest.approx(0.04, abs=0.004))
             hand.move(gripper.position_at(0.07), workcell.time)
             assert hand.is_homing
             assert gap_after(2, hand) == pytest.approx(0.07, abs=0.001)

@@ -13,7 +13,7 @@ from regrad.core.errors import Outcome, RegradError
 from regrad.core.methods import Methods
 from regrad.core.processes import parallel_map
 from regrad.picking.cell import Report
-from regrad_ros.bench import endurance, faults
+from regrad_ros.bench import endurance, faults, parity
 
 pytestmark = pytest.mark.usefixtures("shared_memory_only")
 
@@ -70,3 +70,18 @@ def test_endurance_ends_when_it_has_made_its_picks_or_can_make_none():
     assert piles([0, 0, 0, 0, 6, 0, 0, 4, 9], 10) == 8
     with pytest.raises(RegradError, match="5 piles in a row: stuck"):
         piles([6, 0, 0, 0, 0, 0, 9], 10)
+
+
+def test_parity_names_the_scenes_that_differ_and_resumes(monkeypatch, tmp_path):
+    def nodes(launch, _):
+        delivered = [[3], [3, 4], []][launch.benchmark_scene]
+        (launch.out / "truth.json").write_text(json.dumps({"target": 3, "delivered": delivered}))
+        return 0
+
+    monkeypatch.setattr(parity, "retrieval_trial", lambda setup, _: Mock(config=setup.config()))
+    monkeypatch.setattr(parity, "cell_nodes", lambda launch: launch)
+    monkeypatch.setattr(parity.supervisor, "run", nodes)
+    monkeypatch.setattr(parity, "run_trial", Mock(side_effect=[Mock(is_retrieved=one) for one in (True, True, False)]))
+    parity.parity_report(2, 0, tmp_path)
+    report = parity.parity_report(3, 0, tmp_path)
+    assert (report["retrieved_by_nodes"], report["retrieved_in_process"], report["differing_scenes"]) == (1, 2, [1])

@@ -9,7 +9,10 @@ from scipy.spatial.transform import Rotation
 from typer.testing import CliRunner
 
 from regrad import Frame, Grasp, InputError, Perceiver
+from regrad.bench import pfn
+from regrad.bench.trials import Setup
 from regrad.cli.main import app
+from regrad.core.choices import Split
 from regrad.core.methods import Methods
 from regrad.core.poses import from_rpy, make_pose
 from regrad.dataset import batch
@@ -21,7 +24,7 @@ from regrad.sim.body import Body
 from regrad.sim.lifting import Trials
 from regrad.sim.objects.packages import bottle
 from regrad.sim.objects.textures import plain
-from regrad.sim.objects.twelve import OneObject
+from regrad.sim.objects.twelve import TAUGHT, OneObject
 from regrad.sim.true_grasps import Surfaces
 
 ROTATIONS = Rotation.random(50, random_state=0).as_matrix()
@@ -130,3 +133,12 @@ def test_the_table_of_relations(data):
 def test_the_table_of_grasps():
     report = json.loads(regrad("compare", "grasps", "--scenes", 1, "--piles", 0, "--workers", 1, "--json").stdout)
     assert all(0 < report[name]["antipodal_score"] < 1 for name in ("learned", "regnet", "gcn"))
+
+
+def test_pfns_table_counts_each_object_in_its_groups(monkeypatch):
+    assert pfn.is_picked(Setup(None, Split.UNSEEN_VAL, 0, Methods()), bottle, 1)
+    monkeypatch.setattr(pfn, "is_picked", lambda setup, f, n: f in TAUGHT or (setup.methods.grasps == "learned" and n))
+    arguments = ["compare", "pfn", "--scenes", "2", "--workers", "1", "--json"]
+    report = json.loads(CliRunner().invoke(app, arguments, catch_exceptions=False).stdout)
+    counts = [report[name]["counts"][group] for name in ("learned", "gcn") for group in ("taught", "untaught", "all")]
+    assert (counts, report["error_ratio"]) == ([[14, 14], [5, 10], [19, 24], [14, 14], [0, 10], [14, 24]], 0.5)
