@@ -26,6 +26,7 @@ from regrad.picking.delivery import has_left
 from regrad.picking.early_look import brought_up_to_date
 from regrad.picking.held import HeldObject
 from regrad.picking.mover import Fault
+from regrad.picking.moves import Moves
 from regrad.picking.passengers import passengers
 from regrad.picking.picker import Picker
 from regrad.picking.place_plan import Load
@@ -429,6 +430,14 @@ def test_stray_pixels_do_not_lower_an_objects_underside(config, strays):
     labels[strays] = 3
     scene = Perceiver(workspace=config.workspace).perceive(frame, labels)
     assert HeldObject.of(scene, 3, 0).bottom == pytest.approx(0.09, abs=0.004)
+
+
+@pytest.mark.parametrize(("tilt", "rise"), [(0, 0.06), (60, 0.03), (100, 0)])
+def test_the_hand_does_not_withdraw_towards_the_table(config, tilt, rise):
+    model = CollisionModel(Kinematics(config.robot))
+    flange = config.robot.flange_pose(from_rpy((X, 0, 0.05), (np.pi - np.radians(tilt), 0, 0)), 0)
+    shift = Moves(None, model).withdrawal(flange)
+    assert shift == pytest.approx([0, 0.06 * np.sin(np.radians(tilt)), rise])
 
 
 def test_a_target_that_shifts_after_a_merged_mask_is_not_swapped_for_its_neighbour(config):

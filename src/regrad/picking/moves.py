@@ -78,9 +78,12 @@ class Moves:
         return self.line(start, distance * UP, LIFT_SPEED, leaving)
 
     def withdrawal(self, T_base_flange: Pose) -> Array:
-        """The shift that takes the open fingers back off an object without dragging it."""
+        """The shift that takes the open fingers back off an object without dragging it.
+
+        It never goes down, though an object that was turned over can leave the hand pointing up.
+        """
         T_base_grasp = T_base_flange[:3, :3] @ self.robot.flange_pose(np.eye(4), 0)[:3, :3].T
-        return np.asarray(-MIN_APPROACH * T_base_grasp[:, 2])
+        return np.asarray(np.maximum(-MIN_APPROACH * T_base_grasp[:, 2], (-np.inf, -np.inf, 0)))
 
     def way_out(
         self, start: Array, direction: Array, situation: Situation, at_least: float, with_clearance: bool = True
