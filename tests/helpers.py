@@ -1,5 +1,6 @@
 """Hand-built scenes, and running the command."""
 
+import json
 import re
 import subprocess
 import sys
@@ -7,7 +8,9 @@ from pathlib import Path
 
 import numpy as np
 from PIL import Image
+from typer.testing import CliRunner
 
+from regrad.cli.main import app
 from regrad.core.box import Box
 from regrad.core.frame import Frame
 from regrad.core.intrinsics import Intrinsics
@@ -83,3 +86,10 @@ def regrad(*arguments, status=0):
     assert result.returncode == status, result.stdout + result.stderr
     assert "Traceback" not in result.stderr
     return result
+
+
+def report_of(*arguments):
+    """A command's JSON, from this process, which spares the seconds that its imports take."""
+    result = CliRunner().invoke(app, [*map(str, arguments), "--json"], catch_exceptions=False)
+    assert result.exit_code == 0, result.output
+    return json.loads(result.stdout)

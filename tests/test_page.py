@@ -89,7 +89,7 @@ def browser_page(request, tmp_path):
         sync_playwright() as playwright,
         closing(playwright.chromium.launch(executable_path=CHROMIUM, args=flags)) as browser,
     ):
-        page = browser.new_page(viewport={"width": 1000, "height": 600})
+        page = browser.new_page(viewport={"width": 1000, "height": 600}, device_scale_factor=0.5)
         # Without a GPU, drawing as fast as it can would starve the robot's nodes.
         page.add_init_script("window.requestAnimationFrame = draw => setTimeout(() => draw(performance.now()), 500)")
         page.set_default_timeout(PATIENCE)

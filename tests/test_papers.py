@@ -1,17 +1,13 @@
-import json
-
 import numpy as np
 import pytest
 import torch
-from helpers import box, on_table, photograph, regrad, tower_and_neighbour
+from helpers import box, on_table, photograph, report_of, tower_and_neighbour
 from safetensors.torch import load_file
 from scipy.spatial.transform import Rotation
-from typer.testing import CliRunner
 
 from regrad import Frame, Grasp, InputError, Perceiver
 from regrad.bench import pfn
 from regrad.bench.trials import Setup
-from regrad.cli.main import app
 from regrad.core.choices import Split
 from regrad.core.methods import Methods
 from regrad.core.poses import from_rpy, make_pose
@@ -109,36 +105,33 @@ def splits(tmp_path_factory):
     for split in ("train", "seen_val"):
         options = Options(split=split, preset="towers", count=3, views=1, width=320, color=False, grasps=200, lifts=0)
         list(batch.generate(options, 2, folder, 1))
-    return ["--data", folder / "train", "--validation", folder / "seen_val", "--workers", 1, "--json"]
+    return ["--data", folder / "train", "--validation", folder / "seen_val", "--workers", 1]
 
 
 @pytest.mark.parametrize(("model", "steps", "batch"), [("vmrn_rgb", 20, 4), ("regnet", 50, 1), ("rests", 50, 8)])
 def test_each_model_learns(model, steps, batch, splits, tmp_path, monkeypatch):
     monkeypatch.setattr(f"regrad.training.{model.partition('_')[0]}.BATCH", batch)
-    arguments = ["train", model, *splits, "--out", tmp_path, "--steps", steps]
-    report = json.loads(CliRunner().invoke(app, list(map(str, arguments)), catch_exceptions=False).stdout)
+    report = report_of("train", model, *splits, "--out", tmp_path, "--steps", steps)
     losses = load_file(tmp_path / f"{model}.checkpoint.safetensors")["losses"]
     assert losses[-5:].mean() < 0.9 * losses[:5].mean()
     assert np.isfinite(report["validation_loss"])
 
 
 def test_the_table_of_relations(data):
-    arguments = ["compare", "relations", "--scenes", 1, "--frames", data / "frames/osd", "--workers", 1, "--json"]
-    report = json.loads(regrad(*arguments).stdout)
+    report = report_of("compare", "relations", "--scenes", 1, "--frames", data / "frames/osd", "--workers", 1)
     rows = {name: row for name, row in report["frames"].items() if name != "error_ratio"}
     assert all(row["counts"]["parent_recall"][1] == 63 for row in rows.values())
     assert set(rows) < set(report["unseen_test"])
 
 
 def test_the_table_of_grasps():
-    report = json.loads(regrad("compare", "grasps", "--scenes", 1, "--piles", 0, "--workers", 1, "--json").stdout)
+    report = report_of("compare", "grasps", "--scenes", 1, "--piles", 0, "--workers", 1)
     assert all(0 < report[name]["antipodal_score"] < 1 for name in ("learned", "regnet", "gcn"))
 
 
 def test_pfns_table_counts_each_object_in_its_groups(monkeypatch):
     assert pfn.is_picked(Setup(None, Split.UNSEEN_VAL, 0, Methods()), bottle, 1)
     monkeypatch.setattr(pfn, "is_picked", lambda setup, f, n: f in TAUGHT or (setup.methods.grasps == "learned" and n))
-    arguments = ["compare", "pfn", "--scenes", "2", "--workers", "1", "--json"]
-    report = json.loads(CliRunner().invoke(app, arguments, catch_exceptions=False).stdout)
+    report = report_of("compare", "pfn", "--scenes", 2, "--workers", 1)
     counts = [report[name]["counts"][group] for name in ("learned", "gcn") for group in ("taught", "untaught", "all")]
     assert (counts, report["error_ratio"]) == ([[14, 14], [5, 10], [19, 24], [14, 14], [0, 10], [14, 24]], 0.5)

@@ -5,7 +5,7 @@ from types import SimpleNamespace
 
 import numpy as np
 import pytest
-from helpers import CAMERA, box, on_table, photograph, regrad, tower_and_neighbour
+from helpers import CAMERA, box, on_table, photograph, regrad, report_of, tower_and_neighbour
 
 from regrad import Frame, Grasp, Perceiver, Scene, SceneObject
 from regrad.bench import closed_loop
@@ -658,9 +658,7 @@ def test_a_benchmark_resumes_only_under_the_same_conditions(tmp_path, monkeypatc
 
 
 def test_the_vgn_benchmark(data):
-    report = json.loads(
-        regrad("bench", "vgn", "--objects", data / "objects/vgn", "--scenes", 2, "--workers", 1, "--json").stdout
-    )
+    report = report_of("bench", "vgn", "--objects", data / "objects/vgn", "--scenes", 2, "--workers", 1)
     assert all(
         0 < report[kind][key] <= 100 for kind in ("pile", "packed") for key in ("declutter_rate", "grasp_success")
     )

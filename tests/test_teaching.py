@@ -7,7 +7,7 @@ from types import SimpleNamespace
 import cv2
 import numpy as np
 import pytest
-from helpers import box, on_table, regrad, save_frame
+from helpers import box, on_table, regrad, report_of, save_frame
 from PIL import Image
 
 from regrad import Frame, InputError
@@ -72,8 +72,8 @@ def test_the_whole_path_from_a_recording_to_trained_weights(recording, frames, t
     assert (np.array(Image.open(out / "preview.png")) == (102, 207, 106)).all(axis=2).sum() > 100
 
     regrad("dataset", "demonstrate", "--scenes", 1, "--out", tmp_path / "other", "--workers", 1)
-    training = ["train", "gcn", "--data", out, "--validation", tmp_path / "other", "--start", "released", "--json"]
-    before, after = (json.loads(regrad(*training, "--steps", n, "--out", tmp_path / f"w{n}").stdout) for n in (1, 15))
+    training = ["train", "gcn", "--data", out, "--validation", tmp_path / "other", "--start", "released"]
+    before, after = (report_of(*training, "--workers", 1, "--steps", n, "--out", tmp_path / f"w{n}") for n in (1, 15))
     assert after["training_loss"] < before["training_loss"]
 
 

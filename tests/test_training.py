@@ -6,7 +6,7 @@ import sys
 import numpy as np
 import pytest
 import torch
-from helpers import photograph, regrad, tower_and_neighbour
+from helpers import photograph, regrad, report_of, tower_and_neighbour
 
 from regrad import InputError, Perceiver
 from regrad.core.methods import Methods
@@ -21,7 +21,7 @@ from regrad.training import trainer
 from regrad.training.augment import with_slivers
 from regrad.training.masks import MaskTask
 
-ONE_STEP = ["--steps", 1, "--rounds", 1, "--workers", 1, "--json"]
+ONE_STEP = ["--steps", 1, "--rounds", 1, "--workers", 1]
 
 
 @pytest.fixture(scope="module")
@@ -52,11 +52,9 @@ def test_a_resumed_run_ends_where_an_unbroken_one_does(splits, tmp_path, monkeyp
 
 
 def test_trained_weights_learn_and_are_used(splits, tmp_path):
-    report = json.loads(
-        regrad("train", "grasps", *splits, "--out", tmp_path, "--steps", 60, "--workers", 1, "--json").stdout
-    )
-    brief = regrad("train", "grasps", *splits, "--out", tmp_path / "brief", *ONE_STEP).stdout
-    assert report["training_loss"] < 0.7 * json.loads(brief)["training_loss"]
+    report = report_of("train", "grasps", *splits, "--out", tmp_path, "--steps", 60, "--workers", 1)
+    brief = report_of("train", "grasps", *splits, "--out", tmp_path / "brief", *ONE_STEP)
+    assert report["training_loss"] < 0.7 * brief["training_loss"]
     assert (tmp_path / "grasps.png").exists()
     frame = photograph(tower_and_neighbour())[0]
     own, released = (Perceiver(methods=Methods(weights=folder)).perceive(frame) for folder in (tmp_path, None))
@@ -66,7 +64,7 @@ def test_trained_weights_learn_and_are_used(splits, tmp_path):
 
 
 def test_masks_go_on_from_given_weights_and_bring_their_join_network(splits, tmp_path):
-    report = json.loads(regrad("train", "masks", *splits, "--out", tmp_path, "--start", RELEASED, *ONE_STEP).stdout)
+    report = report_of("train", "masks", *splits, "--out", tmp_path, "--start", RELEASED, *ONE_STEP)
     _, (untrained,) = trainer.train(
         MaskTask(scene_paths(splits[1])), 1, 0, tmp_path / "new", lambda batches, total: batches
     )
@@ -78,7 +76,7 @@ def test_masks_go_on_from_given_weights_and_bring_their_join_network(splits, tmp
 def test_a_batch_has_the_size_asked_for_where_it_can_be_chosen(splits, tmp_path):
     assert len(MaskTask(scene_paths(splits[1]), 3).batch(np.random.default_rng(0))[0]) == 3
     small, large = (
-        json.loads(regrad("train", "relations", *splits, "--out", tmp_path / size, "--batch", size, *ONE_STEP).stdout)
+        report_of("train", "relations", *splits, "--out", tmp_path / size, "--batch", size, *ONE_STEP)
         for size in ("1", "8")
     )
     assert small["training_loss"] != large["training_loss"]
