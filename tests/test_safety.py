@@ -5,6 +5,7 @@ import threading
 import time
 from concurrent.futures import Future
 from contextlib import contextmanager
+from unittest.mock import Mock
 
 import numpy as np
 import pytest
@@ -24,6 +25,7 @@ from regrad.robots.cell import CellFile
 from regrad_ros import messages, requests
 from regrad_ros.client import Client
 from regrad_ros.graph import Launch, Task, cell_nodes
+from regrad_ros.gripper_client import GripperClient
 
 pytestmark = pytest.mark.usefixtures("shared_memory_only")
 
@@ -200,6 +202,17 @@ def test_started_with_something_in_the_hand_it_keeps_hold_until_told_to_release(
         robot.client.release()
         assert robot.gap == pytest.approx(0.085, abs=0.001)  # it has waited for the fingers, whatever the result said
         assert stopped_by(robot.client.cancel, robot, "cancel").result(60).outcome == Outcome.CANCELLED
+
+
+def test_a_pause_in_the_joint_states_is_not_the_fingers_coming_to_rest(config):
+    node, joints = Mock(config=config, now=0.0), Mock(gap=0.06, stamped_gap=(0.06, 0.0))
+    states = [(0.06, 0.0)] * 5 + [(0.07, 0.5), (0.07, 0.6), (0.07, 0.7)]
+
+    def tick():
+        node.now += 0.1
+        joints.gap, _ = joints.stamped_gap = states.pop(0)
+
+    assert GripperClient(node, joints, tick)._finish(Mock(), 0.085) == 0.07
 
 
 @pytest.mark.parametrize(

@@ -56,13 +56,15 @@ class GripperClient:
     def _finish(self, result: Any, gap: float) -> float:
         # Closing on an object aborts the goal, and some drivers do so while the fingers still move.
         self._wait(result.done, "the fingers")
-        rested_at, since = self._joints.gap, self._node.now
+        rested_at, since = self._joints.stamped_gap
 
         def is_at_rest() -> bool:
+            """By the readings' own times, since a pause in them is no rest."""
             nonlocal rested_at, since
-            if abs(self._joints.gap - rested_at) > AT_REST:
-                rested_at, since = self._joints.gap, self._node.now
-            return abs(self._node.now - since) > REST_SECONDS or abs(rested_at - gap) < AT_REST
+            reading, taken = self._joints.stamped_gap
+            if abs(reading - rested_at) > AT_REST:
+                rested_at, since = reading, taken
+            return abs(taken - since) > REST_SECONDS or abs(rested_at - gap) < AT_REST
 
         self._wait(is_at_rest, "the fingers to come to rest")
         return self._joints.gap

@@ -46,20 +46,25 @@ class Joints:
 
     @property
     def arm(self) -> Array:
-        return np.array([self._position(name) for name in self._robot.joint_names])
+        return np.array([self._reading(name)[0] for name in self._robot.joint_names])
 
     @property
     def gap(self) -> float:
-        return self._robot.gripper.gap_at(self._position(self._robot.gripper.joint))
+        return self.stamped_gap[0]
 
-    def _position(self, name: str) -> float:
+    @property
+    def stamped_gap(self) -> tuple[float, float]:
+        position, taken = self._reading(self._robot.gripper.joint)
+        return self._robot.gripper.gap_at(position), taken
+
+    def _reading(self, name: str) -> tuple[float, float]:
         position, taken, received = self._latest.get(name, (0, 0, -np.inf))
         if time.monotonic() - received > self._timeout:
             raise TaskError(Outcome.MOTION_FAILED, f"no joint state of {name} has come for {self._timeout:g} s")
         if (age := self._node.now - taken) > self._timeout:
             message = f"the joint state of {name} is stamped {age:.1f} s ago; is it replayed, or its clock wrong?"
             raise TaskError(Outcome.MOTION_FAILED, message)
-        return position
+        return position, taken
 
 
 class Readings:
