@@ -50,7 +50,7 @@ class Frame:
 
     def check_unit(self) -> None:
         depth = self.depth.ravel()
-        sample = depth[:: 1 + np.count_nonzero(depth) // 5000 | 1]  # odd, so that it does not keep to a few columns
+        sample = depth[:: 1 + np.count_nonzero(depth > 0) // 5000 | 1]  # odd, so that it does not keep to a few columns
         readings = sample[sample > 0] if sample.any() else depth[depth > 0]
         if not PLAUSIBLE_DEPTH[0] <= (median := np.median(readings)) <= PLAUSIBLE_DEPTH[1]:
             raise InputError(

@@ -11,9 +11,8 @@ from regrad.core.frame import Frame
 from regrad.core.poses import UP, invert, make_pose, transform
 from regrad.picking.held import HIDDEN_DEPTH, SPACING, HeldObject, pieces
 from regrad.picking.place_plan import Load
+from regrad.picking.upsets import JOINED, nearer
 
-ARRIVED = 0.015  # m nearer than the look saw, for a surface to be new
-JOINED = 0.025  # m between points of one object
 MIN_SURPRISES = 4  # points outside the space that was allowed for
 GATES = np.geomspace(0.03, 0.006, 12)  # m within which points are paired, in each round of the fit
 STIFFNESS = np.diag([0.003] * 3 + [2.0] * 3)  # m² for a turn, and points for a shift; holds what no surface fixes
@@ -25,7 +24,7 @@ MIN_FIT, MIN_GAIN = 0.7, 0.15  # of the new points that the fit must explain, an
 
 def seen_aloft(load: Load, look: Frame, aloft: Frame, T_base_flange: Pose) -> Load:
     """The same load, unless the camera shows that it differs."""
-    held, is_new = load.held, (aloft.depth > 0) & (aloft.depth < look.depth - ARRIVED)
+    held, is_new = load.held, nearer(look, aloft)
     new = _joined_to(held.points, transform(load.T_base_flange @ invert(T_base_flange), aloft.points[is_new]))
     if (back := _turn_back(held, new, load.grasp.pose[:3, 3])) is not None:
         # As if the hand had taken it from elsewhere.

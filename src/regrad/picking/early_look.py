@@ -7,8 +7,7 @@ import numpy as np
 from regrad.core.box import Box
 from regrad.core.frame import Frame
 from regrad.core.scene import Scene
-from regrad.picking.aloft import ARRIVED
-from regrad.picking.upsets import MIN_PIXELS, changed, patches
+from regrad.picking.upsets import ARRIVED, MIN_PIXELS, changed, patches
 
 
 def brought_up_to_date(early: Scene, now: Frame, workspace: Box) -> Scene | None:

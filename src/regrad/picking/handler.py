@@ -150,14 +150,14 @@ class Handler:
                 return Fault.DROPPED
             if is_down:
                 self._mover.touch_down(load, place)
-                self._around.add(transform(self._mover.flange, load.points))
-                self.last_placed = transform(self._mover.flange @ invert(load.T_base_flange), load.held.seen)
+            flange = self._mover.flange
+            self._around.add(transform(flange, load.points))
+            if is_down:
+                self.last_placed = transform(flange @ invert(load.T_base_flange), load.held.seen)
                 if not (is_target or self._config.has_wrist_camera):
                     task.early_look = self._cell.begin_look()
                 self._mover.let_go(load, place)
                 return None
-            flange = self._mover.flange
-            self._around.add(transform(flange, load.points))
             self._on_step(Step(Phase.CHECK, "the descent met something; trying another place"))
             self._mover.rise(load, self._around.obstacles)
             place = self._placer.plan(

@@ -3,10 +3,9 @@
 from scipy.spatial import KDTree
 
 from regrad.core.scene import Scene
-from regrad.perception.tracking import seen_through
+from regrad.perception.tracking import MIN_ARRIVED, seen_through
 
 GONE = 0.7  # of its surface is now seen through
-ARRIVED = 0.15  # of a new object's surface is where there was free space
 TOUCHING = 0.015  # m
 MIN_SHARE = 0.2  # of the picked object's pixels; a smaller mask is likelier to have been a part of it
 STRIDE = 7
@@ -15,7 +14,7 @@ STRIDE = 7
 def passengers(before: Scene, after: Scene, picked: int) -> list[int]:
     """Objects that touched the picked one and are gone, if nothing has turned up that could be them."""
     fresh = [after.points(i)[::STRIDE] for i in after.ids if i not in before.ids]
-    if any(seen_through(points, before.frame) > ARRIVED for points in fresh):
+    if any(seen_through(points, before.frame) > MIN_ARRIVED for points in fresh):
         return []
     own = before.points(picked)[::STRIDE]
     missing = {i: before.points(i)[::STRIDE] for i in before.ids if i != picked and i not in after.ids}

@@ -8,9 +8,10 @@ from regrad.core.arrays import Array, Mask, one_per_voxel
 from regrad.core.frame import Frame
 from regrad.core.scene import Scene
 from regrad.motion.obstacles import CELL
-from regrad.picking.aloft import ARRIVED, JOINED
 from regrad.picking.cell import Cell
 
+ARRIVED = 0.015  # m nearer than the look saw, for a surface to be new
+JOINED = 0.025  # m between points of one object
 SPECK = np.ones((5, 5), np.uint8)  # pixels; the noise at an edge is thinner
 MIN_PIXELS = 60
 PAUSE, MAX_PAUSES = 0.4, 10  # s; what moves by less than ARRIVED in that time is at rest
