@@ -188,3 +188,9 @@ class MockRobot(Participant):
 
 def seconds(trajectory):
     return np.array([seconds_of(point.time_from_start) for point in trajectory.points])
+
+
+def free_domain():
+    """The one that the next simulation will take."""
+    with isolation.reservation:
+        return isolation.reserve_domain()

@@ -308,11 +308,12 @@ def camera_node(write_cell, tmp_path, monkeypatch):
     """Runs the node with these keys under `camera`, and checks that Ctrl-C ends it and its driver."""
     rclpy = pytest.importorskip("rclpy")
     from rclpy.executors import SingleThreadedExecutor
+    from ros_helpers import free_domain
     from sensor_msgs.msg import CameraInfo, Image
 
     from regrad_ros import isolation
 
-    domain, log = isolation.free_domain(), tmp_path / "log"
+    domain, log = free_domain(), tmp_path / "log"
     for key, value in isolation.environment(domain).items():
         monkeypatch.setenv(key, value)
 

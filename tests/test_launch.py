@@ -14,7 +14,7 @@ import psutil
 import pytest
 import yaml
 from helpers import box, on_table, save_frame
-from ros_helpers import Participant, seconds, until
+from ros_helpers import Participant, free_domain, seconds, until
 from trajectory_msgs.msg import JointTrajectory
 
 from regrad.core.errors import Outcome
@@ -131,7 +131,7 @@ def test_a_node_that_dies_ends_the_launch_with_a_failure(tmp_path):
 def test_no_node_outlives_the_launch(stop_signal, tmp_path):
     """`ros2 launch` itself passes on only SIGINT."""
     with (
-        Participant(isolation.free_domain(), isolation.NAMESPACE) as user,
+        Participant(free_domain(), isolation.NAMESPACE) as user,
         closing(Ros2Launch(tmp_path, "sim.launch.py", f"out:={tmp_path}")) as launch,
     ):
         launch.wait_for(lambda: user.node.count_publishers("regrad/step"))
@@ -167,7 +167,7 @@ class TestTheRealCell:
     @pytest.fixture
     def user(self):
         """The real cell has no namespace, so it gets a domain that no simulation may take."""
-        domain = isolation.free_domain()
+        domain = free_domain()
         with isolation.claim(domain), Participant(domain, "/") as user:
             yield user
 

@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 from helpers import photograph, regrad, save_frame, tower_and_neighbour
 from playwright.sync_api import expect, sync_playwright
-from ros_helpers import Participant, started, until
+from ros_helpers import Participant, free_domain, started, until
 from sensor_msgs.msg import JointState
 from websockets.exceptions import InvalidStatus
 from websockets.sync.client import connect
@@ -135,7 +135,7 @@ def test_a_recording_is_shown_with_its_steps(browser_page, config, tmp_path):
 
 def test_the_live_page_plans_on_a_choice_moves_on_a_confirmation_and_stops(browser_page, shared_memory_only, tmp_path):
     with (
-        Participant(isolation.free_domain(), isolation.NAMESPACE) as user,
+        Participant(free_domain(), isolation.NAMESPACE) as user,
         started("regrad-ros", "up", "--web", "0", "--speed", "0.2", "--out", tmp_path) as up,
     ):
         states, page = user.listen(JointState, "joint_states", 1), browser_page

@@ -15,7 +15,7 @@ import psutil
 import pytest
 import trimesh
 from helpers import tower_and_neighbour
-from ros_helpers import Participant, until
+from ros_helpers import Participant, free_domain, until
 from sensor_msgs.msg import JointState
 
 from regrad import Perceiver
@@ -107,7 +107,7 @@ class Rig:
 
 @pytest.fixture(scope="module", autouse=True)
 def _shared_memory_only():
-    domain = isolation.free_domain()
+    domain = free_domain()
     with isolation.claim(domain), pytest.MonkeyPatch.context() as patch:
         for name, value in isolation.environment(domain).items():
             patch.setenv(name, value)

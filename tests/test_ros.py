@@ -19,7 +19,7 @@ from helpers import doc_example
 from rclpy.action import ActionClient
 from regrad_interfaces import msg
 from regrad_interfaces.action import Clear
-from ros_helpers import MockRobot, Participant, started, until
+from ros_helpers import MockRobot, Participant, free_domain, started, until
 from rosgraph_msgs.msg import Clock
 from sensor_msgs.msg import Image, JointState, PointCloud2
 from std_msgs.msg import String
@@ -51,7 +51,7 @@ def shell(*arguments, status=0):
 def test_a_retrieval_over_ros_succeeds_and_never_reaches_a_real_robot(config, tmp_path):
     with (
         MockRobot(config, domain=isolation.DOMAINS[0], namespace="/") as in_shell,
-        MockRobot(config, domain=isolation.free_domain(), namespace="/") as beside,
+        MockRobot(config, domain=free_domain(), namespace="/") as beside,
         started("regrad-ros", "up", "--task", "retrieve", "--out", tmp_path) as up,
     ):
         until(lambda: beside.node.count_publishers(f"{isolation.NAMESPACE}/regrad/step") or up.poll() is not None)
@@ -86,7 +86,7 @@ def skip_domains(count):
     """To reach one that no other test has used, so that no stale shared-memory port of theirs is met."""
     taken = ExitStack()
     for _ in range(count):
-        taken.enter_context(isolation.claim(isolation.free_domain()))
+        taken.enter_context(isolation.claim(free_domain()))
     return taken
 
 
@@ -111,7 +111,7 @@ def test_a_driver_waits_for_the_simulators_clock(name, skipped, tmp_path):
 def user(tmp_path_factory):
     with ExitStack() as stack:
         with skip_domains(8):
-            user = stack.enter_context(Participant(isolation.free_domain(), isolation.NAMESPACE))
+            user = stack.enter_context(Participant(free_domain(), isolation.NAMESPACE))
             user.states, user.client = user.listen(JointState, "joint_states", 1), Client(node=user.node, timeout=120)
             user.up = stack.enter_context(started("regrad-ros", "up", "--out", tmp_path_factory.mktemp("out")))
             until(lambda: user.states or user.up.poll() is not None)
@@ -184,6 +184,19 @@ class TestARunningSimulation:
         assert (user.up.wait(60), len(nodes)) == (130, 5)
         assert not any(node.is_running() for node in nodes)
         assert "Traceback" not in user.up.stdout.read()
+
+
+def test_a_launch_keeps_its_domain_while_its_bridge_is_not_running(tmp_path):
+    def launched():
+        return int(NodeMaker(Launch(Path("sim"), out=tmp_path)).node("planner").environment["ROS_DOMAIN_ID"])
+
+    def chosen_elsewhere():
+        program = "from regrad_ros import isolation; print(isolation.reserve_domain())"
+        return int(subprocess.check_output([sys.executable, "-c", program]))
+
+    first = launched()
+    assert chosen_elsewhere() != first
+    assert launched() == first, "one launch after another must not use up the domains"
 
 
 def test_only_the_domains_ports_that_nobody_holds_are_removed(tmp_path):

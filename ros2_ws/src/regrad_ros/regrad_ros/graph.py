@@ -89,7 +89,7 @@ class NodeMaker:
 
     def _isolate(self) -> None:
         """Whatever the file names, drivers reach only the bridge's devices, and recordings stay apart."""
-        isolation.remove_dead_ports(domain := isolation.free_domain())
+        isolation.remove_dead_ports(domain := isolation.reserve_domain())
         self._environment = isolation.environment(domain)
         self._arguments = ["-r", f"__ns:={isolation.NAMESPACE}", "-p", "use_sim_time:=true"]
         for topic in ("/clock", "/tf", "/tf_static", "/diagnostics", "/clicked_point"):

@@ -17,26 +17,29 @@ DOMAINS = range(81, 101)
 SHARED_MEMORY = Path("/dev/shm")
 FIRST_PORT, PORTS_EACH = 7400, 250  # of the domains, by the DDS standard
 
+reservation = ExitStack()
 
-def claim(domain: int) -> socket.socket:
+
+def claim(domain: int, role: str = "simulation") -> socket.socket:
     """A lock that lasts as long as the returned object or its process: a name in Linux's abstract namespace."""
     lock = socket.socket(socket.AF_UNIX)
     try:
-        lock.bind(f"\0regrad-simulation-{domain}")
+        lock.bind(f"\0regrad-{role}-{domain}")
     except OSError as error:
         lock.close()
         raise RegradError(f"another simulation is running on domain {domain}") from error
     return lock
 
 
-def free_domain() -> int:
+def reserve_domain() -> int:
+    """Until this process ends or reserves again. The bridge's claim comes seconds later, and lapses in a restart."""
+    reservation.close()
     for domain in DOMAINS:
         if not _is_the_shells(domain):
-            try:
+            with suppress(RegradError):
                 claim(domain).close()
-            except RegradError:
-                continue
-            return domain
+                reservation.enter_context(claim(domain, "launch"))
+                return domain
     raise RegradError(f"the limit is {len(DOMAINS) - 1} simulations at once")
 
 
