@@ -67,4 +67,5 @@ def test_a_bad_frame_is_refused_with_its_cause(arguments, message):
 def test_intervals():
     assert plain({"x": share(8, 10)}) == {"x": 80, "intervals": {"x": [49.0, 94.3]}, "counts": {"x": [8, 10]}}
     assert ratio([5, 5], [5, 5]).low < 80
+    assert str(ratio([3, 0], [4, 0])) == "75  (3 of 4)"
     assert ratio([0, 10] * 5, 10).low < share(50, 100).low  # failures that come by the scene say less

@@ -1,6 +1,6 @@
 """Measured figures, with their counts and 95% intervals."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, SupportsInt
 
 import numpy as np
@@ -16,15 +16,13 @@ class Figure:
     """None where there was nothing to count."""
     low: float | None
     high: float | None
+    """Both None where too little was counted to tell."""
     part: float
     whole: int
 
     def __str__(self) -> str:
-        return (
-            "none counted"
-            if self.value is None
-            else f"{self.value:g} [{self.low:g}, {self.high:g}]  ({self.part:g} of {self.whole})"
-        )
+        interval = "" if self.low is None else f" [{self.low:g}, {self.high:g}]"
+        return "none counted" if self.value is None else f"{self.value:g}{interval}  ({self.part:g} of {self.whole})"
 
 
 def share(part: SupportsInt, whole: SupportsInt) -> Figure:
@@ -47,7 +45,8 @@ def ratio(parts: ArrayLike, wholes: ArrayLike = 1, scale: float = 100) -> Figure
         round(scale * float(x), 1 if scale == 100 else 2)
         for x in (part.sum() / whole.sum(), *np.percentile(ratios, (2.5, 97.5)))
     )
-    return Figure(value, low, high, round(float(part.sum()), 2), int(whole.sum()))
+    figure = Figure(value, low, high, round(float(part.sum()), 2), int(whole.sum()))
+    return figure if np.count_nonzero(whole) > 1 else replace(figure, low=None, high=None)  # one scene has no spread
 
 
 def plain(report: dict[str, Any]) -> dict[str, Any]:
