@@ -18,14 +18,14 @@ from regrad_ros.bench import endurance, faults, parity
 pytestmark = pytest.mark.usefixtures("shared_memory_only")
 
 
-def nodes_report(*arguments):
+def report_of_nodes(*arguments):
     result = subprocess.run(["regrad-ros", *map(str, arguments), "--json"], capture_output=True, text=True, timeout=600)
     assert result.returncode == 0, result.stdout + result.stderr
     return json.loads(result.stdout)
 
 
 def test_a_restart_ends_the_task_with_a_reason_and_the_next_goal_works(tmp_path):
-    assert nodes_report("faults", "--only", "restart p* in carry", "--out", tmp_path)["endings"] == {
+    assert report_of_nodes("faults", "--only", "restart p* in carry", "--out", tmp_path)["endings"] == {
         "restart perception": {"PERCEPTION_FAILED": 1},
         "restart planner": {"MOTION_FAILED": 1},
     }

@@ -22,7 +22,7 @@ from regrad.motion.planner import PlanningError
 from regrad.picking.aloft import seen_aloft
 from regrad.picking.cell import Phase
 from regrad.picking.choice import EdgeMemory, Failures, next_objects, options
-from regrad.picking.delivery import has_left
+from regrad.picking.delivery import has_company, has_left
 from regrad.picking.early_look import brought_up_to_date
 from regrad.picking.held import HeldObject
 from regrad.picking.mover import Fault
@@ -289,9 +289,22 @@ def test_a_target_is_in_its_zone_only_if_well_inside_even_when_its_place_is_half
     assert has_left(cell, placed, config.drop_zones[-1:], before, after) == is_gone
 
 
-def test_a_delivery_is_no_success_if_something_else_has_got_into_the_zone(config):
+@pytest.mark.parametrize(
+    ("seen_at", "let_go_at", "is_two"),
+    [((0.4, 0.6), (0.4,), True), ((0.4, 0.6), (0.4, 0.6), False), ((0.6,), (0.4,), False), ((), (0.4,), False)],
+)
+def test_a_target_that_has_toppled_or_shows_as_two_patches_is_still_alone(config, seen_at, let_go_at, is_two):
+    def seen(xs):
+        return photograph(on_table(*(box((0.05, 0.05, 0.08), (x, -0.38, 0.04)) for x in xs)), config.calibration.pose)
+
+    frame, labels = seen(let_go_at)
+    assert has_company(frame.points[labels > 0], config.drop_zones[-1:], seen(())[0], seen(seen_at)[0]) == is_two
+
+
+@pytest.mark.parametrize("when", ["setting", "delivering"])
+def test_a_delivery_is_no_success_if_something_else_has_got_into_the_zone(config, when):
     def roll(run, step):
-        if step.phase == Phase.PLACE and not run.referee.in_zone("delivery"):
+        if step.message.startswith(when):
             run.world.place(3, make_pose((0.62, -0.38, 0.04)))
 
     layout = on_table(box((0.06, 0.18, 0.05), (X, 0, 0.025)), box((0.045, 0.045, 0.07), (X, 0.02, 0.085)), one_box(0.2))

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 from scipy import ndimage
+from scipy.spatial import KDTree
 
 from regrad.core.arrays import Array, Mask
 from regrad.core.frame import Frame
@@ -11,7 +12,7 @@ from regrad.motion.obstacles import FLAT
 from regrad.perception.tracking import seen_through
 from regrad.picking.cell import Cell
 from regrad.picking.passengers import GONE
-from regrad.picking.upsets import at_rest, patches
+from regrad.picking.upsets import JOINED, at_rest, patches
 from regrad.robots.cell import DropZone
 
 MIN_PIXELS = 30  # more than noise gives
@@ -35,6 +36,17 @@ def has_left(cell: Cell, placed: Array, zones: Sequence[DropZone], before: Frame
 def has_intruder(zones: Sequence[DropZone], first: Frame, before: Frame) -> bool:
     """Whether something fell or rolled into the zones between a task's first look and its last pick."""
     return bool(patches(_arrived(first, before) & _within(zones, before)).sum() >= MIN_PIXELS)
+
+
+def has_company(placed: Array, zones: Sequence[DropZone], before: Frame, after: Frame) -> bool:
+    """Whether the last pick left several things in the zones, and one of them away from where the target was let go.
+
+    Neither is enough alone: one object can show as two patches, and it can topple.
+    """
+    things, _ = ndimage.label(patches(_arrived(before, after)))
+    inside = np.bincount(things[(things > 0) & _within(zones, after)])
+    surfaces = [after.points[things == thing] for thing in np.flatnonzero(inside >= MIN_PIXELS)]
+    return len(surfaces) > 1 and any(np.median(KDTree(placed).query(points)[0]) > JOINED for points in surfaces)
 
 
 def _arrived(before: Frame, after: Frame) -> Mask:

@@ -18,7 +18,7 @@ from regrad.motion.kinematics import Kinematics
 from regrad.motion.planner import Planner, PlanningError
 from regrad.picking.cell import Cell, Phase, Report, Step
 from regrad.picking.choice import FIXED_VIEW_DEMANDS, NEW_VIEW_DEMANDS, Choice, dead_end, must_move, options
-from regrad.picking.delivery import has_intruder, has_left
+from regrad.picking.delivery import has_company, has_intruder, has_left
 from regrad.picking.early_look import brought_up_to_date
 from regrad.picking.handler import Handler
 from regrad.picking.held import HeldObject
@@ -133,12 +133,13 @@ class Picker:
             )
         if self._mover.closes_on_something():
             raise TaskError(Outcome.HAND_NOT_EMPTY, "the target has stayed on the hand; take it and call release")
-        if has_left(self._cell, self._handler.last_placed, self._handler.zones(True), before.frame, scene.frame):
+        placed, zones = self._handler.last_placed, self._handler.zones(True)
+        if has_left(self._cell, placed, zones, before.frame, scene.frame):
             raise TaskError(Outcome.TARGET_LOST, "the target was delivered, but is not seen in its zone")
         if company:
             raise TaskError(Outcome.SECOND_OBJECT, f"the target was delivered, but {company}")
-        if has_intruder(self._handler.zones(True), first.frame, before.frame):
-            message = "the target was delivered, but something else had fallen or rolled into its zone"
+        if has_intruder(zones, first.frame, before.frame) or has_company(placed, zones, before.frame, scene.frame):
+            message = "the target was delivered, but something else has got into its zone"
             raise TaskError(Outcome.SECOND_OBJECT, message)
 
     def _first_look(self, task: Task) -> Scene:
