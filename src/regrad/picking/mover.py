@@ -88,7 +88,7 @@ class Mover:
             except PlanningError as error:
                 failure = error
             else:
-                self._run(motion)
+                self._travel(motion)
                 return
         raise TaskError(Outcome.UNREACHABLE, f"no look pose can be reached: {failure}")
 
@@ -100,7 +100,7 @@ class Mover:
         if self._moves.model.first_hit(densified(reach.trajectory.positions), as_now):
             self.open(gap)
         self.is_gripping = False
-        self._run(reach, gap=gap)
+        self._travel(reach, gap)
         if self._run(plan.approach, BUMP_FORCE):
             return self._back_out(plan, Fault.BUMPED)
         self._close(plan)
@@ -132,7 +132,7 @@ class Mover:
         return True
 
     def carry(self, plan: PlacePlan) -> Fault | None:
-        self._run(plan.carry)
+        self._travel(plan.carry)
         return None if self.is_holding() else Fault.DROPPED
 
     def lower(self, plan: PlacePlan) -> bool:
@@ -198,6 +198,16 @@ class Mover:
             situation = replace(situation, obstacles=situation.obstacles.without_columns())
         self._run(self._moves.line_to(self._cell.joints(), plan.reach.end, APPROACH_SPEED, situation))
         return fault
+
+    def _travel(self, motion: Motion, gap: float | None = None) -> None:
+        """Through free space, where the hand, or a part of its object that was not seen, may still catch on something.
+
+        A load's weight counts twice if the hand turns over. At speed any arm lags, so only a force sensor can tell.
+        """
+        max_force = 2 * self._max_pull if self._config.arm.wrench_topic else None
+        if self._run(motion, max_force, gap):
+            message = f"the hand or what it holds met something, with over {max_force:.0f} N; the arm has stopped there"
+            raise TaskError(Outcome.MOTION_FAILED, message)
 
     def _run(self, motion: Motion, max_force: float | None = None, gap: float | None = None) -> bool:
         joints = self._cell.joints()
