@@ -644,6 +644,23 @@ def test_the_approach_stops_on_something_unseen(config, has_sensor):
     assert "met something" in faults[0]
 
 
+@pytest.mark.parametrize(("motion", "y"), [("take", 0), ("carry", -0.25)])
+def test_the_reach_and_the_carry_stop_on_something_unseen_and_keep_the_grip(config, monkeypatch, motion, y):
+    run, lags = Run(config, on_table(one_box())), []
+    unobstructed = getattr(run.picker._mover, motion)
+
+    def obstructed(plan):
+        run.world.add_fixture(*box((0.3, 0.15, 0.3), (X, y, 0.15)))
+        return unobstructed(plan)
+
+    monkeypatch.setattr(run.picker._mover, motion, obstructed)
+    run.workcell.observers.append(lambda: lags.append(np.abs(run.workcell.joints - run.workcell.setpoint).max()))
+    report = run.picker.retrieve(np.array([X, 0, 0.08]))
+    assert (report.outcome, "met something" in report.message) == (Outcome.MOTION_FAILED, True)
+    assert max(lags) < 0.03
+    assert run.picker._mover.is_holding() == (motion == "carry")
+
+
 @pytest.mark.parametrize(
     ("task", "keys"),
     [
