@@ -128,6 +128,19 @@ def test_a_target_that_stays_behind_and_sinks_is_not_taken_for_delivered(config)
         assert target.is_still_there(sunk) == is_left
 
 
+@pytest.mark.parametrize(("rise", "is_left"), [(0.12, False), (0, True)])
+def test_a_nudged_target_is_not_taken_for_delivered_if_it_was_seen_not_to_rise_with_the_hand(config, rise, is_left):
+    body, pose = box((0.05, 0.05, 0.06), (X, 0, 0.03))
+
+    def seen(z):
+        return seen_with_true_masks(config, (replace(body, texture=plain((200, 40, 40))), shifted(pose, (0, 0, z))))
+
+    target = Target(np.array([X, 0, 0.06]))
+    target.follow(seen(0))
+    target.note_lift(seen(rise).frame, make_pose((0, 0, 0.12)))
+    assert target.is_still_there(seen(0.012)) == is_left
+
+
 def test_a_target_that_was_not_seen_in_the_hand_and_turns_up_elsewhere_is_doubted(config):
     body, pose = box((0.05, 0.05, 0.06), (X, 0, 0.03))
     body, lift = replace(body, texture=plain((200, 40, 40))), make_pose((0, 0, 0.12))

@@ -66,7 +66,7 @@ class Target:
             raise TaskError(Outcome.TARGET_LOST, "the target has moved, and no object in view is surely it")
         self._others = set(scene.ids) - {self.id}
         self._shade = None if scene.frame.color is None else np.median(_shades(scene.frame, self._patch), axis=0)
-        self._before, self._is_in_hand = scene, False
+        self._before, self._is_in_hand, self._has_lagged = scene, False, False
         self._is_own = {i: i == self.id for i in scene.ids} | self._is_own
         return scene
 
@@ -97,6 +97,7 @@ class Target:
         beyond = aloft.beyond(transform(motion, self._patch))
         is_there, is_missing = (share.mean() > SEEN_SHARE for share in (np.abs(beyond) < NUDGED, beyond > SETTLED))
         self._is_in_hand = is_there or (self._is_in_hand and not is_missing)
+        self._has_lagged |= is_missing and not is_there  # the hand may have hidden it from the trial lift
 
     def may_have_fallen(self, scene: Scene) -> bool:
         """Off an object that shared its mask: it was not seen in the hand, and something like it has turned up,
