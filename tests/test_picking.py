@@ -497,6 +497,23 @@ def test_what_keeps_the_id_of_a_target_that_has_left_must_have_moved_and_look_li
         target.follow(seen(painted(0.06 + shift, color)))
 
 
+@pytest.mark.parametrize(
+    ("color", "removed", "is_lost"), [(200, None, True), (200, 2, False), (40, None, False), (40, 1, True)]
+)
+def test_a_moved_target_is_doubted_if_its_like_has_left_too_or_its_mask_was_picked(config, color, removed, is_lost):
+    def seen(*objects):
+        painted = [(replace(one_box()[0], texture=plain((red, 40, 40))), one_box(y)[1]) for y, red in objects]
+        frame, labels = photograph(on_table(*painted), config.calibration.pose)
+        return Perceiver(workspace=config.workspace).perceive(frame, labels)
+
+    target = Target(np.array([X, 0, 0.08]))
+    target.follow(seen((0, 200), (0.14, color)))
+    if removed:
+        target.note_removal(removed)
+    with pytest.raises(TaskError, match="surely") if is_lost else nullcontext():
+        target.follow(seen((0.07, 200)))
+
+
 def test_a_target_that_moves_within_a_shared_mask_is_followed_to_the_part_that_moved(config):
     def seen(y, ids):
         bodies = box((0.03, 0.03, 0.04), (X, y, 0.02)), box((0.07, 0.07, 0.07), (X, 0, 0.035))

@@ -115,6 +115,8 @@ class Picker:
                 self.on_step(Step(Phase.RETRY, f"object {i}: {result}", i))
             else:
                 task.moved.append(i)
+                if task.target:
+                    task.target.note_removal(i)
             scene = self.look(task)
             others = [] if isinstance(result, Fault) else passengers(before, scene, i)
             note = f"object {others[0]} has left the pile with object {i}" if others else ""

@@ -39,7 +39,7 @@ class Target:
         self._name, self.id = name, NO_MASK
         self._patch = np.zeros((0, 3))
         self._others: set[int] = set()
-        self._has_lagged = self._is_in_hand = False
+        self._has_lagged = self._is_in_hand = self._may_be_removed = False
         self._before: Scene | None = None
         self._shade: Array | None = None
         self._is_own: dict[int, bool] = {}
@@ -51,7 +51,7 @@ class Target:
             self._find(scene)
         shift, owner = self._sighting(scene)
         if abs(shift) < UNMOVED and owner:
-            self.id = owner
+            self.id, self._may_be_removed = owner, False
         elif self.id in scene.ids and not abs(shift) > UNMOVED:
             pass
         elif (
@@ -75,7 +75,17 @@ class Target:
         if abs(shift) < NUDGED and owner and owner not in self._is_own:
             return 0  # it may only have been nudged, as its mask split and the other part kept the id
         own = {i for i in (self.id, owner) if i in scene.ids and self._is_own.get(i)}
-        return own.pop() if len(own) == 1 else 0
+        if len(own) != 1 or (owner not in own and (self._may_be_removed or self._has_double(scene))):
+            return 0
+        return own.pop()
+
+    def _has_double(self, scene: Scene) -> bool:
+        """Whether another object of its shade has left its place unaccounted for, and so may now have its id."""
+        before = self._before
+        return before is not None and any(
+            self._alike(before, points).mean() > ALIKE_SHARE and seen_through(points, scene.frame) > MIN_ARRIVED
+            for points in map(before.points, self._others - set(scene.ids))
+        )
 
     def _traces(self, scene: Scene, i: int, owner: int) -> Array:
         """The object's points that may be the target's. What shares its mask lacks its shade, or has stayed put."""
@@ -84,6 +94,11 @@ class Target:
             has_arrived = self._before.frame.beyond(surface) > SAME_SURFACE
             surface = surface[has_arrived & (has_arrived.mean() > SHIFTED)]
         return np.asarray(surface[self._alike(scene, surface)])
+
+    def note_removal(self, i: int) -> None:
+        """What had the target's id may have been the target, until the patch is seen in its place again."""
+        self._others.discard(i)
+        self._may_be_removed |= i == self.id
 
     def note_trial_lift(self, gripped: Frame, raised: Frame, rise: float) -> None:
         """A patch that stays behind is on another object than the hand's, or on the far end of one that pivots."""
