@@ -13,7 +13,7 @@ from regrad.bench.trials import Setup
 from regrad.core.errors import Outcome, TaskError
 from regrad.core.graph import SupportGraph
 from regrad.core.methods import Methods
-from regrad.core.poses import UP, from_rpy, gap_between, invert, make_pose, shifted
+from regrad.core.poses import UP, from_rpy, gap_between, invert, make_pose, shifted, transform
 from regrad.motion.collision import CollisionModel, Situation
 from regrad.motion.embedded import EmbeddedPlanner
 from regrad.motion.kinematics import Kinematics
@@ -339,6 +339,21 @@ def test_closing_fingers_keep_off_the_table_when_tilted_or_when_the_object_gives
     near = SimpleNamespace(situation=Situation(Obstacles.empty(0, *config.extent(0.3)), 0.085, is_contact=True))
     mover._close(SimpleNamespace(load=SimpleNamespace(grasp=Grasp(turn, 0.085, 0.076, 1)), approach=near))
     assert (run.referee.collisions, run.workcell.fingers.gap) == (set(), pytest.approx(0, abs=0.002))
+
+
+def test_a_hand_on_its_side_keeps_its_tips_off_the_table_at_every_gap_of_the_stroke():
+    config = CellFile.load("sim_m10ia")
+    run, robot = Run(config, on_table()), config.robot
+    links = [link for link in robot.gripper_model.links if link.shapes]
+    flange = from_rpy((X, 0, 0.1), (0, np.arccos(-0.38), np.pi))
+    run.picker._mover._cell = SimpleNamespace(gap=lambda: 0.004)
+    for turn in (0, np.pi):
+        for gap in np.arange(0.01, 0.1, 0.001):
+            pose = flange @ from_rpy((0, 0, 0), (0, 0, turn))
+            poses = robot.link_poses(np.zeros(6), gap)
+            onto = pose @ np.linalg.inv(poses[robot.arm.flange])
+            lowest = min(transform(onto @ poses[link.name], np.vstack(link.shapes))[:, 2].min() for link in links)
+            assert lowest + run.picker._mover._shortfall(pose, gap) > config.table_height
 
 
 def test_the_arm_gets_out_of_a_column_at_the_edge_of_its_reach(config):

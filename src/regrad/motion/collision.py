@@ -48,10 +48,12 @@ class CollisionModel:
         self._arm_parts, self._arm = arm, Spheres.joined(arm)
         hand = self.robot.gripper_model.links
         self._hand = {link.name: surface_points(link.shapes, HAND_SPACING) for link in hand if link.shapes}
+        self._corners = {link.name: np.vstack(link.shapes) for link in hand if link.shapes}
         self._palm = hand[0].name
         self._spheres = lru_cache(maxsize=16)(self._spheres_for)
         self._hits = lru_cache(maxsize=64)(self._hit)  # a trajectory is checked when planned, and again when sent
         self._hand_spheres = lru_cache(maxsize=128)(self._hand_spheres_at)
+        self._hand_corners = lru_cache(maxsize=128)(self._hand_corners_at)
 
     def first_hit(self, path: Array, situation: Situation) -> str | None:
         """What the robot meets at any of the joint positions (N, 6), or None."""
@@ -70,6 +72,10 @@ class CollisionModel:
     def hand_points(self, gap: float) -> Array:
         """The hand's surface in the flange's frame."""
         return transform(invert(self.kinematics.T_base_flange_at_zero), self._hand_spheres(round(gap, 3)).centres)
+
+    def hand_corners(self, gap: float) -> Array:
+        """The corners of the hand's solids, in the flange's frame. `hand_points` can miss a tip by 4 mm."""
+        return self._hand_corners(round(gap, 3))
 
     def foot_radius(self) -> float:
         """How far from the first axis the shoulder sweeps as the arm turns, with its margin."""
@@ -102,6 +108,11 @@ class CollisionModel:
         return Spheres.joined(
             [palm, Spheres.covering(np.concatenate(list(placed.values())), HAND_SPACING, TOOL, Part.FINGER)]
         )
+
+    def _hand_corners_at(self, gap: float) -> Array:
+        poses = self.robot.link_poses(np.zeros(len(self.robot.joints)), gap)
+        placed = np.concatenate([transform(poses[name], points) for name, points in self._corners.items()])
+        return transform(invert(self.kinematics.T_base_flange_at_zero), placed)
 
     def _spheres_for(self, situation: Situation) -> Spheres:
         parts = [self._arm, self._hand_spheres(round(situation.gap, 3))]

@@ -186,7 +186,7 @@ class Mover:
         """
         low, high = sorted((gap, self._cell.gap()))
         gaps = np.clip(np.arange(low // STROKE_STEP, high // STROKE_STEP + 2) * STROKE_STEP, low, high)
-        tips = min((self._moves.model.hand_points(one) @ flange[2, :3]).min() for one in gaps) + flange[2, 3]
+        tips = min((self._moves.model.hand_corners(one) @ flange[2, :3]).min() for one in gaps) + flange[2, 3]
         return float(self._config.table_height + TIP_CLEARANCE - tips)
 
     def _back_out(self, plan: PickPlan, fault: Fault) -> Fault:
