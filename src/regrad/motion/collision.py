@@ -74,7 +74,7 @@ class CollisionModel:
         return transform(invert(self.kinematics.T_base_flange_at_zero), self._hand_spheres(round(gap, 3)).centres)
 
     def hand_corners(self, gap: float) -> Array:
-        """The corners of the hand's solids, in the flange's frame. `hand_points` can miss a tip by 4 mm."""
+        """The corners of the hand's solids, in the flange's frame. `hand_points` can miss a tip by 6 mm."""
         return self._hand_corners(round(gap, 3))
 
     def foot_radius(self) -> float:

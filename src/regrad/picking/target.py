@@ -81,11 +81,14 @@ class Target:
 
     def _has_double(self, scene: Scene) -> bool:
         """Whether another object of its shade has left its place unaccounted for, and so may now have its id."""
-        before = self._before
-        return before is not None and any(
-            self._alike(before, points).mean() > ALIKE_SHARE and seen_through(points, scene.frame) > MIN_ARRIVED
-            for points in map(before.points, self._others - set(scene.ids))
-        )
+        return any(seen_through(points, scene.frame) > MIN_ARRIVED for points in self._missing_alike(scene))
+
+    def _missing_alike(self, scene: Scene) -> list[Array]:
+        """The last seen surfaces of the other objects of its shade that no longer have a mask."""
+        if (before := self._before) is None:
+            return []
+        missing = map(before.points, self._others - set(scene.ids))
+        return [points for points in missing if self._alike(before, points).mean() > ALIKE_SHARE]
 
     def _traces(self, scene: Scene, i: int, owner: int) -> Array:
         """The object's points that may be the target's. What shares its mask lacks its shade, or has stayed put."""
@@ -121,12 +124,8 @@ class Target:
             return False
         strangers = [scene.points(i) for i in scene.ids if i not in self._others]
         arrivals = [points for points in strangers if seen_through(points, before.frame) > MIN_ARRIVED]
-        gone = [before.points(i) for i in self._others - set(scene.ids)]
-        came, went = (
-            sum(self._alike(where, points).mean() > ALIKE_SHARE for points in group)
-            for where, group in ((scene, arrivals), (before, gone))
-        )
-        return bool(came and not went) or not self._is_own.get(self.id)
+        has_come = any(self._alike(scene, points).mean() > ALIKE_SHARE for points in arrivals)
+        return (has_come and not self._missing_alike(scene)) or not self._is_own.get(self.id)
 
     def _alike(self, scene: Scene, points: Array) -> Array:
         """Which points have the patch's shade. Without colour, all may."""
