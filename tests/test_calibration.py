@@ -99,3 +99,15 @@ def test_the_doctor_names_the_fix_for_each_fault(write_cell, config, tmp_path):
     fixes = {line.split(None, 1)[1].split(":")[0]: after for line, after in pairwise(lines) if "FAULT" in line}
     assert {"calibration", "look poses", "reach", "gripper", "table"} <= set(fixes)
     assert all("fix: " in fix for fix in fixes.values())
+
+
+@pytest.mark.parametrize(("height", "status"), [(0.3, 1), (0.05, 0)])
+def test_the_doctor_finds_a_zone_that_is_out_of_reach_at_the_carry_height(write_cell, config, tmp_path, height, status):
+    cell = write_cell(
+        ("speed:", "planner: embedded\n  speed:"),
+        ("min: [-0.45, 0.34], max: [0.65, 0.76]", "min: [-0.05, 0.85], max: [0.05, 0.89]"),
+        ("driver_timeout:", f"carry_height: {height}, driver_timeout:"),
+    )
+    frame = save_frame(photograph(on_table(), config.calibration.pose)[0], tmp_path / "frame")
+    report = regrad("doctor", "--cell", cell, "--frame", frame, status=status).stdout
+    assert ("safety.carry_height" in report) == bool(status)

@@ -404,16 +404,50 @@ def test_the_way_back_is_checked_against_the_pile_unless_it_is_the_way_in(config
 
 
 def test_a_load_that_hangs_lower_than_planned_is_carried_higher(config):
-    run = Run(config, on_table(one_box()))
+    run = Run(config.changed("safety", carry_height=0.0), on_table(one_box()))
     picker = run.picker
     plan = picker.choose(picker.look(Task()), Task())[1]
-    low = replace(plan.load, held=replace(plan.load.held, points=plan.load.held.points - 0.07 * UP))
-    start = picker._moves.line(plan.lift.end, 0.1 * UP, 0.1, plan.lift.situation).end
+    low = replace(plan.load, held=replace(plan.load.held, points=plan.load.held.points - 0.12 * UP))
+    start = picker._moves.line(plan.lift.end, 0.15 * UP, 0.1, plan.lift.situation).end
     carry = picker._handler._placer.with_load(plan.place, start, low).carry
     hits = [
         picker._moves.model.first_hit(one.trajectory.positions, carry.situation) for one in (plan.place.carry, carry)
     ]
     assert (bool(hits[0]), hits[1]) == (True, None)
+
+
+@pytest.mark.parametrize(("carry_height", "seen_length"), [(0.0, 0.26), (0.3, 0.05)])
+def test_a_long_object_that_hangs_from_its_end_clears_the_table_though_only_that_end_was_seen(
+    config, carry_height, seen_length
+):
+    config = config.changed("safety", carry_height=carry_height)
+    run = Run(config, on_table(box((0.04, seen_length, 0.04), (X, 0.025 - seen_length / 2, 0.02))))
+    picker, grasp = run.picker, Grasp(from_rpy((X, 0, 0.02), (np.pi, 0, np.pi / 2)), 0.07, 0.04, 1)
+    scene = picker.look(Task())
+    held = HeldObject.of(scene, scene.ids[0], 0, scene.ids[1:])
+    plan = picker._planner.plan(run.workcell.joints, grasp, held, picker._around.obstacles, config.drop_zones)
+    onward = invert(plan.load.T_base_flange) @ grasp.pose
+    heights = [(picker._moves.kinematics.flange(q) @ onward)[2, 3] for q in plan.place.carry.trajectory.positions]
+    assert min(heights) > 0.24
+
+
+def test_an_object_that_outgrows_its_mask_is_raised_until_all_of_it_has_shown(config):
+    config = config.changed("safety", carry_height=0.0)
+    run, ends = Run(config, on_table(box((0.04, 0.24, 0.04), (X, -0.1, 0.02)))), []
+    handler, scene = run.picker._handler, run.picker.look(Task())
+    end = HeldObject.of(replace(scene, instances=(scene.instances > 0) * (scene.frame.points[..., 1] > -0.02)), 1, 0)
+    load = Load(end, Grasp(make_pose((X, 0, 0.02)), 0.07, 0.04, 1), run.picker._mover.flange)
+    shown = iter([-0.08, -0.15, -0.22, -0.22])
+
+    def glance():
+        frame, is_shown = scene.frame, scene.frame.points[..., 1] > next(shown)
+        depth = np.where(is_shown & (scene.instances > 0), frame.depth - 0.02, frame.depth)
+        return Frame(frame.color, depth, frame.intrinsics, frame.T_scene_camera)
+
+    handler._cell = SimpleNamespace(glance=glance)
+    handler._mover = SimpleNamespace(flange=load.T_base_flange, rise=lambda load, _: ends.append(load.held.points))
+    handler._raised(load, scene.frame, has_grown=True)
+    assert [points[:, 1].min() for points in ends[1:]] == pytest.approx([-0.08, -0.15, -0.22], abs=0.02)
 
 
 def test_an_object_in_the_air_shows_its_swing_and_its_hidden_end(config):

@@ -39,13 +39,17 @@ def reach(config: CellFile) -> Iterator[Finding]:
     areas = {"the workspace": (config.workspace.min[:2], config.workspace.max[:2])}
     areas |= {f"the drop zone at {zone.min}": (zone.min, zone.max) for zone in config.drop_zones}
 
-    def is_reached(x: float, y: float) -> bool:
-        grasps = (from_rpy((x, y, config.table_height + GRASP_HEIGHT), (np.pi, 0, yaw)) for yaw in (0, 2, 4))
+    def is_reached(x: float, y: float, height: float) -> bool:
+        grasps = (from_rpy((x, y, config.table_height + height), (np.pi, 0, yaw)) for yaw in (0, 2, 4))
         return any(kinematics.solutions(config.robot.flange_pose(grasp, 0), near) for grasp in grasps)
 
     for name, (low, high) in areas.items():
-        if (share := np.mean([is_reached(*spot) for spot in product(*np.linspace(low, high, 5).T)])) < MIN_REACHED:
-            yield Finding(f"the hand reaches only {share:.0%} of {name}", "move it nearer the arm", is_fault=not share)
+        for height, when in ((GRASP_HEIGHT, ""), (config.safety.carry_height, " at safety.carry_height")):
+            share = np.mean([is_reached(x, y, height) for x, y in product(*np.linspace(low, high, 5).T)])
+            if share < MIN_REACHED:
+                problem = f"the hand reaches only {share:.0%} of {name}{when}"
+                yield Finding(problem, "move it nearer the arm", is_fault=not share)
+                break
 
 
 def camera_view(config: CellFile) -> Iterator[Finding]:

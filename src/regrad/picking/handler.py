@@ -24,6 +24,7 @@ from regrad.picking.upsets import at_rest, is_upset, strays
 from regrad.robots.cell import CellFile, DropZone
 
 MAX_PLACINGS = 3
+MAX_RISES = 4  # after which an object in the air may still show more of itself
 
 
 class Handler:
@@ -125,13 +126,23 @@ class Handler:
             return load, plan.place
         obstacles = self._around.obstacles
         try:
-            self._mover.rise(load, obstacles)
+            load = self._raised(load, scene.frame, has_grown=load.held is not plan.load.held)
             return load, self._placer.plan(self._cell.joints(), load, obstacles, zones)
         except (PlanningError, ZoneFullError):
             if has_strays or load.held is not plan.load.held:
                 raise
         # It has only turned, so the first place still has room. The way there must suit it as it now hangs.
         return load, self._placer.with_load(plan.place, self._cell.joints(), load)
+
+    def _raised(self, load: Load, look: Frame, has_grown: bool) -> Load:
+        """Rise clear. What was larger than its mask may trail on in the pile, so look again until no more shows."""
+        self._mover.rise(load, self._around.obstacles)
+        for _ in range(MAX_RISES if has_grown else 0):
+            seen = seen_aloft(load, look, self._cell.glance(), self._mover.flange)
+            if seen.held is load.held:
+                break
+            self._mover.rise(load := seen, self._around.obstacles)
+        return load
 
     def _note_upset(self, scene: Scene, i: int, now: Frame, held: Array) -> bool:
         """If the pile has shifted, wait for it to rest, and keep clear of it as it then lies. True if it takes up

@@ -148,7 +148,8 @@ class Mover:
         self._run(down, TOUCH_FORCE)
 
     def rise(self, load: Load, obstacles: Obstacles) -> None:
-        self._run(self._moves.rise(self._cell.joints(), Situation(obstacles, load.grasp.width, load.points)))
+        hanging = load.rise_to_hang(self.flange, obstacles.table_height)
+        self._run(self._moves.rise(self._cell.joints(), Situation(obstacles, load.grasp.width, load.points), hanging))
 
     def let_go(self, load: Load, plan: PlacePlan) -> None:
         """Open, and withdraw."""

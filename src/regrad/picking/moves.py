@@ -90,7 +90,7 @@ class Moves:
     ) -> tuple[float, Array]:
         """How far the flange must go that way to be well clear, and the joints there."""
         origin, joints, free_steps, hit = self.kinematics.flange(start), start, 0, None
-        for distance in np.arange(max(at_least - CLEARANCE, 0), MAX_LINE, CLEARANCE):
+        for distance in np.arange(max(at_least - CLEARANCE, 0), max(MAX_LINE, at_least + CLEARANCE), CLEARANCE):
             solutions = self.kinematics.solutions(shifted(origin, distance * direction), joints)
             if not solutions:
                 raise PlanningError("the straight way in or out leaves the arm's reach")

@@ -33,8 +33,8 @@ class PickPlan:
 
 
 class PickPlanner:
-    def __init__(self, moves: Moves, placer: PlacePlanner) -> None:
-        self._moves, self.placer = moves, placer
+    def __init__(self, moves: Moves, placer: PlacePlanner, carry_height: float) -> None:
+        self._moves, self.placer, self._carry_height = moves, placer, carry_height
 
     def plan(
         self, start: Array, grasp: Grasp, held: HeldObject, obstacles: Obstacles, zones: Sequence[DropZone]
@@ -45,7 +45,7 @@ class PickPlanner:
         poses = (grasp.pose, grasp.pose @ HALF_TURN) if moves.robot.gripper.is_symmetric else (grasp.pose,)
         flanges = [moves.robot.flange_pose(pose, grasp.width) for pose in poses]
         for at_grasp in moves.postures(flanges, start, entering)[:POSTURES]:
-            load = Load(held, grasp, moves.kinematics.flange(at_grasp))
+            load = Load(held, grasp, moves.kinematics.flange(at_grasp), self._carry_height)
             try:
                 distance, before = moves.way_out(at_grasp, -inward, open_hand, MIN_APPROACH)
                 approach = moves.line(before, distance * inward, APPROACH_SPEED, entering)
@@ -61,5 +61,6 @@ class PickPlanner:
         self, start: Array, load: Load, obstacles: Obstacles, zones: Sequence[DropZone]
     ) -> tuple[Motion, PlacePlan]:
         """The lift and the placing, once the hand has closed."""
-        lift = self._moves.rise(start, Situation(obstacles, load.grasp.width, load.points), MIN_LIFT)
+        hanging = load.rise_to_hang(self._moves.kinematics.flange(start), obstacles.table_height)
+        lift = self._moves.rise(start, Situation(obstacles, load.grasp.width, load.points), max(MIN_LIFT, hanging))
         return lift, self.placer.plan(lift.end, load, obstacles, zones)

@@ -51,7 +51,7 @@ class Picker:
         model = CollisionModel(Kinematics(config.robot))
         self._moves = moves = Moves(make_planner(model, config.arm.speed), model)
         placer = PlacePlanner(moves, Rester(config.perception.weights) if config.arm.wrench_topic else None)
-        self._planner, self._mover = PickPlanner(moves, placer), Mover(cell, moves, config)
+        self._planner, self._mover = PickPlanner(moves, placer, config.safety.carry_height), Mover(cell, moves, config)
         self._around = Surroundings(config, model.foot_radius())
         # Callers may replace `on_step` between tasks.
         self._handler = Handler(config, cell, self._mover, self._planner, self._around, lambda step: self.on_step(step))

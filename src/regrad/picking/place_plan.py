@@ -37,11 +37,19 @@ class Load:
     held: HeldObject
     grasp: Grasp
     T_base_flange: Pose
+    min_length: float = 0.0
+    """How far it may hang under the grip, however little of it was seen."""
 
     @property
     def points(self) -> Array:
         """In the flange's frame."""
         return transform(invert(self.T_base_flange), self.held.points)
+
+    def rise_to_hang(self, T_base_flange: Pose, table_height: float) -> float:
+        """How much higher the hand must be for the object to clear the table, should it pivot between the pads."""
+        grip = self.grasp.pose[:3, 3]
+        length = max(np.linalg.norm(self.held.points - grip, axis=1).max() + CLEARANCE, self.min_length)
+        return float(table_height + length - transform(T_base_flange @ invert(self.T_base_flange), grip[None])[0, 2])
 
 
 @dataclass(frozen=True, eq=False)
@@ -87,7 +95,8 @@ class PlacePlanner:
                 placed = Situation(obstacles.with_solid(transform(motion, points) - first * UP), grasp.opening)
                 try:
                     lowest = shifted(motion @ flange, -last * UP)
-                    lower, touch_down = self._down(start, lowest, last - first, carrying, placed)
+                    hanging = load.rise_to_hang(lowest, table)
+                    lower, touch_down = self._down(start, lowest, last - first, hanging, carrying, placed)
                 except PlanningError as error:
                     failure = error
                 else:
@@ -98,17 +107,18 @@ class PlacePlanner:
     def with_load(self, plan: PlacePlan, start: Array, load: Load) -> PlacePlan:
         """To the same place with another load, from higher up if that hangs lower."""
         carrying = replace(plan.carry.situation, held=load.points)
-        _, above = self._moves.way_out(plan.carry.end, UP, carrying, 0)
+        hanging = load.rise_to_hang(self._moves.kinematics.flange(plan.carry.end), carrying.obstacles.table_height)
+        _, above = self._moves.way_out(plan.carry.end, UP, carrying, hanging)
         lower = self._moves.line_to(above, plan.lower.end, LIFT_SPEED, replace(carrying, is_contact=True))
         return PlacePlan(self._moves.free(start, above, carrying), lower, plan.touch_down)
 
     def _down(
-        self, start: Array, lowest: Pose, slowly: float, carrying: Situation, placed: Situation
+        self, start: Array, lowest: Pose, slowly: float, hanging: float, carrying: Situation, placed: Situation
     ) -> tuple[Motion, Motion]:
         moves, touching = self._moves, replace(carrying, is_contact=True)
         down = moves.postures([lowest], start, touching)[0]
         away = moves.postures([shifted(lowest, moves.withdrawal(lowest))], down, touching)[0]
         moves.way_out(away, UP, placed, 0)
-        height, above = moves.way_out(down, UP, carrying, slowly + CLEARANCE)
+        height, above = moves.way_out(down, UP, carrying, max(slowly + CLEARANCE, hanging))
         lower = moves.line(above, (slowly - height) * UP, LIFT_SPEED, touching)
         return lower, moves.line(lower.end, -slowly * UP, TOUCH_SPEED, touching)

@@ -76,6 +76,8 @@ class CameraSettings(Settings):
 class SafetySettings(Settings):
     trial_lifts: bool = True
     """In a retrieval, whether a fixed camera checks that nothing else rises with an object."""
+    carry_height: float = Field(default=0.3, ge=0, le=0.4)
+    """The least height of the grip over the table at which a carry starts and ends."""
     driver_timeout: float = Field(default=0.5, gt=0, le=10)
     """This and the next two are seconds of silence after which a motion is stopped."""
     camera_timeout: float = Field(default=2.0, gt=0, le=30)
