@@ -22,7 +22,7 @@ from regrad.motion.planner import PlanningError
 from regrad.picking.aloft import seen_aloft
 from regrad.picking.cell import Phase
 from regrad.picking.choice import EdgeMemory, Failures, next_objects, options
-from regrad.picking.delivery import has_company, has_left
+from regrad.picking.delivery import has_company, has_left, sticks_out
 from regrad.picking.early_look import brought_up_to_date
 from regrad.picking.held import HeldObject
 from regrad.picking.mover import Fault
@@ -312,6 +312,13 @@ def test_a_target_that_has_toppled_or_shows_as_two_patches_is_still_alone(config
 
     frame, labels = seen(let_go_at)
     assert has_company(frame.points[labels > 0], config.drop_zones[-1:], seen(())[0], seen(seen_at)[0]) == is_two
+
+
+@pytest.mark.parametrize(("y", "is_out"), [(-0.31, True), (-0.43, False), (-0.2, False)])
+def test_a_long_target_with_only_its_end_in_the_zone_sticks_out(config, y, is_out):
+    layouts = on_table(), on_table(box((0.04, 0.2, 0.04), (0.55, y, 0.02)))
+    before, after = (photograph(layout, config.calibration.pose)[0] for layout in layouts)
+    assert sticks_out(config.drop_zones[-1:], before, after) == is_out
 
 
 @pytest.mark.parametrize("when", ["setting", "delivering"])

@@ -28,9 +28,14 @@ def has_left(cell: Cell, placed: Array, zones: Sequence[DropZone], before: Frame
     if not len(in_view) or seen_through(in_view, after) < GONE:
         return False
     after = at_rest(cell, after)
-    things, _ = ndimage.label(is_new := _arrived(before, after))
-    inside = np.bincount(things[is_new & _within(zones, after)], minlength=1)
-    return bool(inside.max() < max(MIN_PIXELS, WELL_INSIDE * (things == inside.argmax()).sum()))
+    things, inside = _things(_arrived(before, after), zones, after)
+    return bool(inside.max() < MIN_PIXELS or _is_astride(things, inside))
+
+
+def sticks_out(zones: Sequence[DropZone], before: Frame, after: Frame) -> bool:
+    """Whether what the last pick left in the zones lies largely outside. Its mask may have held only its end."""
+    things, inside = _things(patches(_arrived(before, after)), zones, after)
+    return bool(inside.max() >= MIN_PIXELS and _is_astride(things, inside))
 
 
 def has_intruder(zones: Sequence[DropZone], first: Frame, before: Frame) -> bool:
@@ -43,10 +48,19 @@ def has_company(placed: Array, zones: Sequence[DropZone], before: Frame, after: 
 
     Neither is enough alone: one object can show as two patches, and it can topple.
     """
-    things, _ = ndimage.label(patches(_arrived(before, after)))
-    inside = np.bincount(things[(things > 0) & _within(zones, after)])
+    things, inside = _things(patches(_arrived(before, after)), zones, after)
     surfaces = [after.points[things == thing] for thing in np.flatnonzero(inside >= MIN_PIXELS)]
     return len(surfaces) > 1 and any(np.median(KDTree(placed).query(points)[0]) > JOINED for points in surfaces)
+
+
+def _things(is_new: Mask, zones: Sequence[DropZone], frame: Frame) -> tuple[Array, Array]:
+    """A label for each patch of new pixels, and for each label how many of them are in the zones."""
+    things, _ = ndimage.label(is_new)
+    return things, np.bincount(things[is_new & _within(zones, frame)], minlength=1)
+
+
+def _is_astride(things: Array, inside: Array) -> bool:
+    return bool(inside.max() < WELL_INSIDE * (things == inside.argmax()).sum())
 
 
 def _arrived(before: Frame, after: Frame) -> Mask:

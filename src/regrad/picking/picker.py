@@ -18,7 +18,7 @@ from regrad.motion.kinematics import Kinematics
 from regrad.motion.planner import Planner, PlanningError
 from regrad.picking.cell import Cell, Phase, Report, Step
 from regrad.picking.choice import FIXED_VIEW_DEMANDS, NEW_VIEW_DEMANDS, Choice, dead_end, must_move, options
-from regrad.picking.delivery import has_company, has_intruder, has_left
+from regrad.picking.delivery import has_company, has_intruder, has_left, sticks_out
 from regrad.picking.early_look import brought_up_to_date
 from regrad.picking.handler import Handler
 from regrad.picking.held import HeldObject
@@ -143,6 +143,8 @@ class Picker:
         if has_intruder(zones, first.frame, before.frame) or has_company(placed, zones, before.frame, scene.frame):
             message = "the target was delivered, but something else has got into its zone"
             raise TaskError(Outcome.SECOND_OBJECT, message)
+        if sticks_out(zones, before.frame, scene.frame):
+            raise TaskError(Outcome.TARGET_LOST, "the target was delivered, but lies partly outside its zone")
 
     def _first_look(self, task: Task) -> Scene:
         self._around.forget_pile()
