@@ -148,8 +148,7 @@ class Mover:
         self._run(down, TOUCH_FORCE)
 
     def rise(self, load: Load, obstacles: Obstacles) -> None:
-        hanging = load.rise_to_hang(self.flange, obstacles.table_height)
-        self._run(self._moves.rise(self._cell.joints(), Situation(obstacles, load.grasp.width, load.points), hanging))
+        self._run(load.rise(self._moves, self._cell.joints(), obstacles))
 
     def let_go(self, load: Load, plan: PlacePlan) -> None:
         """Open, and withdraw."""

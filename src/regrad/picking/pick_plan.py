@@ -61,6 +61,5 @@ class PickPlanner:
         self, start: Array, load: Load, obstacles: Obstacles, zones: Sequence[DropZone]
     ) -> tuple[Motion, PlacePlan]:
         """The lift and the placing, once the hand has closed."""
-        hanging = load.rise_to_hang(self._moves.kinematics.flange(start), obstacles.table_height)
-        lift = self._moves.rise(start, Situation(obstacles, load.grasp.width, load.points), max(MIN_LIFT, hanging))
+        lift = load.rise(self._moves, start, obstacles, MIN_LIFT)
         return lift, self.placer.plan(lift.end, load, obstacles, zones)

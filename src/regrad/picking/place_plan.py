@@ -51,6 +51,11 @@ class Load:
         length = max(np.linalg.norm(self.held.points - grip, axis=1).max() + CLEARANCE, self.min_length)
         return float(table_height + length - transform(T_base_flange @ invert(self.T_base_flange), grip[None])[0, 2])
 
+    def rise(self, moves: Moves, start: Array, obstacles: Obstacles, at_least: float = 0.0) -> Motion:
+        """Straight up to where it is clear, and could hang."""
+        hanging = self.rise_to_hang(moves.kinematics.flange(start), obstacles.table_height)
+        return moves.rise(start, Situation(obstacles, self.grasp.width, self.points), max(at_least, hanging))
+
 
 @dataclass(frozen=True, eq=False)
 class PlacePlan:
